@@ -1,0 +1,93 @@
+"""A method fits evidence into a policy, and a policy turns a query into a plan."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from spatial_memory.memory.vectors import Vectors
+from spatial_memory.values import Card, CardScore, Episode, Evidence, Plan, Query, Source
+from spatial_memory.values.card import PLAIN
+
+State = dict[str, Any]  # plain JSON, stored in the bank
+
+
+def only_plain(query: Query) -> Mapping[str, int]:
+    return {PLAIN: 1}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a method may use beside the evidence."""
+
+    vectors: Vectors
+    solver: str
+    seed: int = 0
+    # The tactics that suit a query and this solver, with the calls that each takes.
+    tactics: Callable[[Query], Mapping[str, int]] = only_plain
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One question to ask while learning."""
+
+    question: int  # its place among the learner's questions
+    plan: Plan
+    reflect: bool = False
+    pass_index: int = 0
+
+
+class Learner(Protocol):
+    """Chooses the steps of a run, from nothing but the seed and the order of these calls: resume replays them."""
+
+    expected_steps: int  # at most; may fall as the run goes on
+
+    def next(self) -> Step | None:
+        """None waits for the oldest step that is still out and, when none is, ends the run."""
+
+    def observe(self, episode: Episode, card: Card | None) -> None:
+        """Gets each step's result, in step order."""
+
+
+class Policy(Protocol):
+    """An immutable snapshot. Safe to share between threads."""
+
+    def plans(self, queries: Sequence[Query]) -> list[Plan]: ...
+
+    def scores(self) -> Mapping[str, CardScore]:
+        """Each card's standing, by its id."""
+
+    def notes(self) -> list[str]:
+        """Sentences for the summary: where memory is on, where it is off, and why."""
+
+
+class Method(BaseModel, ABC):
+    """Its fields are the settings that `--set NAME=VALUE` changes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    passes: int = Field(default=1, ge=1)
+    reflection: Literal["gold", "reward", "none"] = "gold"  # what the reflector sees beside the rollout
+    keep_output: bool = False  # whether a card holds the solver's raw reply
+
+    def default_lag(self, questions: int) -> int:
+        return max(1, round(questions / 16))
+
+    @abstractmethod
+    def most_work(self, questions: int) -> tuple[int, int]:
+        """The most solver calls and reflections that learning makes."""
+
+    @abstractmethod
+    def learner(
+        self, queries: Sequence[Query], sources: Sequence[Source], evidence: Evidence, context: Context
+    ) -> Learner:
+        """Learns on `queries`, starting from the evidence that the bank already holds."""
+
+    @abstractmethod
+    def fit(self, evidence: Evidence, context: Context) -> State: ...
+
+    @abstractmethod
+    def policy(self, state: State, cards: Sequence[Card], context: Context) -> Policy:
+        """Quick: all the estimating was done by `fit`, on these same cards."""

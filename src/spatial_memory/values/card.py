@@ -1,0 +1,45 @@
+"""A lesson card, its standing, and the plan that shows it."""
+
+from dataclasses import dataclass
+
+from spatial_memory.values.query import Source
+
+PLAIN = "plain"
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """Never changes once written. Its scores are derived from the episodes that showed it."""
+
+    id: str
+    task: str
+    summary: str
+    transferable_lesson: str
+    output: str = ""  # the solver's raw reply, for the methods that keep it
+    source: Source | None = None  # None for a card imported without one
+    reward: float | None = None  # of the attempt it was written from
+    episode: str = ""  # that attempt
+    writer: str = ""  # the reflector
+
+
+@dataclass(frozen=True, slots=True)
+class CardScore:
+    name: str  # "TRS", "Q", "lift" or "mean reward"
+    value: float
+    visits: int
+    low: float | None = None  # a 95% interval, where the method gives one
+    high: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    card: Card  # a field left empty is not shown
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """How to ask one question."""
+
+    cards: tuple[Recalled, ...] = ()
+    tactic: str = PLAIN

@@ -1,0 +1,49 @@
+"""What happened when a question was asked: the evidence that all scores are derived from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from spatial_memory.values.card import PLAIN, Card
+from spatial_memory.values.problem import Prediction
+from spatial_memory.values.query import Source
+from spatial_memory.values.request import Usage
+
+Status = Literal["answered", "no_answer", "truncated", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One answer, which may have taken several calls."""
+
+    reply: str
+    prediction: Prediction | None
+    status: Status
+    cost: Usage = field(default_factory=Usage)
+    thinking: str = ""
+    error: str = ""  # why it failed
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    id: str
+    source: Source
+    solver: str
+    cards: tuple[str, ...] = ()  # ids, as ranked
+    tactic: str = PLAIN
+    status: Status = "answered"
+    reward: float | None = None  # None until there is an outcome, and always for a failed call
+    cost: Usage = field(default_factory=Usage)  # of the answer, without reflection
+    draw: str = ""  # equal for episodes that repeat one temperature-0 answer, which is evidence once
+    run: str | None = None  # None in production
+    step: int | None = None
+    pass_index: int = 0
+    skipped: str = ""  # why no card was written, where one was due
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A bank's live cards and its episodes, each oldest first. Episodes may name cards that are gone."""
+
+    cards: Sequence[Card] = ()
+    episodes: Sequence[Episode] = ()

@@ -1,0 +1,46 @@
+"""A question with its verified answer. Only the verifier and the reflector see one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from spatial_memory.values.image import Image
+from spatial_memory.values.query import Query, Source
+
+Point = tuple[float, float]  # x then y, from 0 to 1, from the top left
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where a right point may lie: inside the polygon, or on the mask's non-zero pixels."""
+
+    polygon: tuple[Point, ...] = ()
+    mask: Image | None = None
+
+
+# By kind: a letter, "yes" or "no", an int, a float in the query's unit, text, or points (a region, as the gold).
+Answer = str | float | Region
+Prediction = str | float | tuple[Point, ...]
+
+Metric = Literal[
+    "default",  # exact; a number within the tolerance; the share of points inside the region
+    "mean_relative_accuracy",  # numbers: the share of the thresholds 5%, 10% ... 50% that the error is under
+    "any_of_first_two",  # points
+]
+
+
+@dataclass(frozen=True)
+class Problem:
+    id: str
+    query: Query
+    answer: Answer
+    tolerance: float = 0.1  # relative
+    category: str = ""
+    group: str = ""
+    metric: Metric = "default"
+    chance: float = 0.0  # set where the benchmark's metric discounts guessing: sum(r - chance) / sum(1 - chance)
+    abilities: tuple[str, ...] = ()
+
+    @cached_property
+    def source(self) -> Source:
+        return Source.of(self.query, group=self.group, id=self.id, category=self.category)

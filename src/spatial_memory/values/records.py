@@ -1,0 +1,124 @@
+"""What a run folder holds. Reports and studies are derived from these records alone."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from spatial_memory.values.card import CardScore
+from spatial_memory.values.episode import Status
+from spatial_memory.values.problem import Point, Prediction
+from spatial_memory.values.query import Kind
+from spatial_memory.values.request import Usage
+
+FORMAT = 1
+NO_MEMORY = "none"
+
+
+class Scored(BaseModel):
+    """A line of predictions.jsonl: one question under one arm."""
+
+    id: str
+    arm: str
+    reply: str
+    prediction: Prediction | int | None
+    reward: float | None  # None for a failed call
+    cards: list[str]
+    similarities: list[float]
+    tactic: str
+    status: Status
+    cost: Usage
+    error: str = ""
+    fold: int = 0
+
+
+class Evaluated(BaseModel):
+    """A line of evaluated.jsonl: a question that was scored."""
+
+    id: str
+    question: str
+    options: list[str]
+    kind: Kind
+    answer: str  # in words
+    region: list[Point] = []  # the outline of a pointing answer
+    images: list[str]  # digests; a small copy of each is thumbnails/DIGEST.jpg
+    category: str
+    abilities: list[str]
+    cluster: str  # questions that share one are not independent
+    chance: float = 0.0
+
+
+class CardRecord(BaseModel):
+    """A line of cards.jsonl: a card of the bank that was evaluated."""
+
+    id: str
+    task: str
+    summary: str
+    transferable_lesson: str
+    source_reward: float | None
+    score: CardScore
+    fold: int = 0
+
+
+class PassRecord(BaseModel):
+    """The bank at the end of one pass of learning."""
+
+    number: int  # from 1
+    steps: int
+    accuracy: float | None  # on the learning questions, during the pass
+    cards: int
+    redundant: float  # the share of cards whose lesson nearly repeats an older one
+    visited: float  # the share of cards shown so far
+    test_accuracy: float | None = None  # where every pass was evaluated
+
+
+class Learning(BaseModel):
+    questions: int
+    steps: int
+    failed: int
+    cards: int  # written by this run
+    skipped: dict[str, int]  # cards not written, by reason
+    stopped_by_budget: bool
+    passes: list[PassRecord]
+
+
+class Arm(BaseModel):
+    accuracy: float | None  # over the questions that did not fail
+    accuracy_overall: float  # with failed calls counted as wrong
+    questions: int
+    answered: int
+    no_answer: int
+    truncated: int
+    failed: int
+    calls_per_answer: float
+    tokens_per_answer: float
+
+
+class Gain(BaseModel):
+    """Paired, over the questions that neither arm failed; in percentage points."""
+
+    points: float
+    low: float | None  # 95%, clustered; None with a single cluster
+    high: float | None
+    detectable: float | None  # the smallest true gain that this test would find four times in five
+    questions: int
+    clusters: int
+    verdict: Literal["helped", "hurt", "can't tell"]
+
+
+class Summary(BaseModel):
+    """summary.json."""
+
+    format: int = FORMAT
+    data: str
+    method: str  # also the name of the arm with memory
+    arms: dict[str, Arm]
+    gain: Gain | None  # of `method` over no memory
+    comparisons: dict[str, Gain] = {}  # further paired differences, named "ARM - ARM"
+    learning: Learning | None
+    left_out: int = 0  # rows not scored because the bank learned from them or their images
+    calls: dict[str, int]  # paid for, by phase: learn, reflect, evaluate, judge
+    tokens: dict[str, dict[str, int]]  # by phase, then "prompt" and "completion"
+    cost: float | None  # where a price was given
+    notes: list[str]
+    warnings: list[str]
+    settings: dict[str, Any]

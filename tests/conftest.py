@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real photos and benchmark rows, which are not part of the project."""
+    folder = os.environ.get("SMA_TEST_DATA")
+    if not folder:
+        pytest.skip("SMA_TEST_DATA is not set")
+    return Path(folder)
