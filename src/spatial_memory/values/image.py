@@ -1,59 +1,179 @@
 """An image that is read only when needed, and known by the hash of its bytes."""
 
-import base64
 import hashlib
-import io
-from collections.abc import Callable
-from functools import cached_property
+import re
+import stat
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import cachetools
 import PIL.Image
-import PIL.ImageOps
+import pybase64
+
+from spatial_memory.values import pixels
+from spatial_memory.values.errors import InputError, SmaError
+from spatial_memory.values.stripping import stripped
+
+MAX_FILE_BYTES = 128 * 2**20
+SKETCH_SIDE = 32
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_recent_urls = cachetools.LRUCache[str, str](maxsize=128 * 2**20, getsizeof=len)
 
 
 class Image:
+    """Whatever reads the image raises InputError if it is missing, too large or no image."""
+
     def __init__(self, read: Callable[[], bytes], name: str) -> None:
         self._read = read
         self.name = name
+        # Not cached_property: before Python 3.12 it holds one lock for all images, so threads would take turns.
+        self._digest: str | None = None
+        self._full_size: tuple[int, int] | None = None
+        self._sketch: bytes | None = None
 
     @classmethod
     def of(cls, source: "Image | str | Path | bytes | PIL.Image.Image") -> "Image":
-        """From a path, a data URL, a file's bytes or a Pillow image."""
+        """From a path, a data URL, a file's bytes or a Pillow image. Only a path touches the disk."""
         if isinstance(source, Image):
             return source
         if isinstance(source, bytes):
             return cls(lambda: source, "embedded image")
         if isinstance(source, PIL.Image.Image):
-            return cls.of(_png(source))
-        if str(source).startswith("data:"):
-            return cls.of(base64.b64decode(str(source).partition(",")[2]))
-        return cls(Path(source).read_bytes, str(source))
+            return cls.of(pixels.encoded(pixels.plain(source)))
+        if isinstance(source, str) and is_url(source):
+            return cls.from_url(source)
+        if not isinstance(source, str | Path):
+            raise InputError(f"An image is a path, a data URL, bytes or a Pillow image, not {type(source).__name__}")
+        return cls(lambda: _read_file(Path(source)), str(source))
 
-    @cached_property
+    @classmethod
+    def from_url(cls, url: str) -> "Image":
+        """For text from a stranger: it takes a data URL, and never opens a file or fetches an address."""
+        return cls.of(decode_data_url(url))
+
+    @property
     def digest(self) -> str:
-        return hashlib.sha256(self._read()).hexdigest()[:32]
+        if self._digest is None:
+            self._digest = content_digest(self._read())
+        return self._digest
 
-    @cached_property
+    @digest.setter
+    def digest(self, known: str) -> None:
+        self._digest = known
+
+    @property
+    def full_size(self) -> tuple[int, int]:
+        """Width and height, upright, before any scaling down: the frame of a label given in pixels."""
+        if self._full_size is None:
+            with self._opened() as (_, header):
+                self._full_size = pixels.upright_size(header)
+        return self._full_size
+
+    @property
     def size(self) -> tuple[int, int]:
-        """Width and height, upright."""
-        return self.pixels().size
+        """Width and height, upright, as the model gets it."""
+        return pixels.fitted(self.full_size)
 
     def pixels(self) -> PIL.Image.Image:
-        """Upright 8-bit RGB, with transparency laid on white."""
-        return PIL.ImageOps.exif_transpose(PIL.Image.open(io.BytesIO(self._read()))).convert("RGB")
+        """Upright 8-bit RGB, with transparency laid on white, and no side over 4096."""
+        with self._opened() as (_, header):
+            return pixels.plain(header)
+
+    def sketch(self) -> bytes:
+        """The picture squeezed into 32 x 32 RGB values, for telling look-alikes."""
+        if self._sketch is None:
+            with self._opened() as (_, header):
+                self._full_size = pixels.upright_size(header)
+                self._sketch = pixels.plain(header, (SKETCH_SIDE, SKETCH_SIDE)).tobytes()
+        return self._sketch
+
+    def check(self) -> None:
+        """Prove that the whole file decodes. The same reading gives its digest, size and sketch."""
+        self.sketch()
 
     def data_url(self) -> str:
-        """The same picture as `pixels`, as a PNG or JPEG that every server reads alike."""
-        return "data:image/png;base64," + base64.b64encode(_png(self.pixels())).decode()
+        """The same picture as `pixels`, as a PNG or JPEG that every server reads alike, with no metadata."""
+        return _data_url(self)
 
     def edited(self, label: str, edit: Callable[[PIL.Image.Image], PIL.Image.Image]) -> "Image":
         """A changed copy, drawn only when needed. `label` must say all that `edit` does, for it names the copy."""
-        copy = Image(lambda: _png(edit(self.pixels())), f"{self.name} ({label})")
-        copy.digest = hashlib.sha256(f"{self.digest} {label}".encode()).hexdigest()[:32]
+        return self._derived(label, lambda header: edit(pixels.plain(header)))
+
+    def as_mask(self) -> "Image":
+        """This file read as a mask: its `pixels` are white inside and black outside."""
+        return self._derived("mask", pixels.stencil)
+
+    def _derived(self, label: str, draw: Callable[[PIL.Image.Image], PIL.Image.Image]) -> "Image":
+        def read() -> bytes:
+            with self._opened() as (_, header):
+                return pixels.encoded(draw(header))
+
+        copy = Image(read, f"{self.name} ({label})")
+        copy.digest = content_digest(f"{self.digest} {label}".encode())
         return copy
 
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[bytes, PIL.Image.Image]]:
+        content = self._read()
+        self._digest = self._digest or content_digest(content)
+        try:
+            yield content, pixels.open_header(content)
+        except SmaError:
+            raise
+        except Exception as error:  # decoders raise all sorts on damaged files
+            raise InputError(f"{self.name} is not a readable image: {error}") from error
 
-def _png(pixels: PIL.Image.Image) -> bytes:
-    file = io.BytesIO()
-    pixels.save(file, "PNG")
-    return file.getvalue()
+    def __repr__(self) -> str:
+        return f"Image({self.name!r})"
+
+
+def content_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def is_url(text: str) -> bool:
+    return text[:5].lower() == "data:" or bool(_URL.match(text[:32]))
+
+
+def decode_data_url(url: str) -> bytes:
+    header, _, payload = url.partition(",")
+    if header[:5].lower() != "data:":
+        raise InputError(f"{url[:80]!r} is not a data URL, and images are never fetched: download it first")
+    if not header.lower().endswith(";base64"):
+        raise InputError("An image's data URL must start like data:image/png;base64,")
+    return decode_base64(payload)
+
+
+def decode_base64(text: str) -> bytes:
+    if len(text) > MAX_FILE_BYTES * 4 // 3:
+        raise InputError(f"An embedded image is over the limit of {MAX_FILE_BYTES >> 20} MB")
+    text = text.replace("\n", "").replace("\r", "")
+    try:
+        return pybase64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    except ValueError as error:
+        raise InputError(f"An embedded image is not valid base64: {error}") from error
+
+
+@cachetools.cached(_recent_urls, key=lambda image: image.digest, lock=threading.Lock())
+def _data_url(image: Image) -> str:
+    with image._opened() as (content, header):
+        file = stripped(content, header) or pixels.encoded(pixels.plain(header), header.format)
+    return f"data:image/{'png' if file[1:4] == b'PNG' else 'jpeg'};base64,{pybase64.b64encode_as_string(file)}"
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES:
+            with path.open("rb") as file:
+                return file.read(status.st_size)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB for an image")
+    raise InputError(f"{path} is not an image: it is a folder, a device or a pipe")

@@ -1,0 +1,131 @@
+"""From an image file, as cameras and programs save them, to the plain picture that a model should see."""
+
+import importlib
+import io
+from functools import cache
+
+import PIL.Image
+
+MAX_PIXELS = 120_000_000  # more is refused unread
+MAX_SIDE = 4096  # a longer side is scaled down to this
+
+_MAX_LOSSLESS_PIXELS = 4_000_000  # a larger PNG can exceed a server's limit on requests
+_LOSSY_FORMATS = {"JPEG", "MPO", "HEIF", "AVIF"}
+_PLUGINS = {
+    "JPEG": "PIL.JpegImagePlugin",
+    "PNG": "PIL.PngImagePlugin",
+    "WEBP": "PIL.WebPImagePlugin",
+    "GIF": "PIL.GifImagePlugin",
+    "BMP": "PIL.BmpImagePlugin",
+    "TIFF": "PIL.TiffImagePlugin",
+    "PPM": "PIL.PpmImagePlugin",
+    "HEIF": "pillow_heif.HeifImagePlugin",
+    "AVIF": "PIL.AvifImagePlugin",
+}
+_EXIF_ORIENTATION = 0x0112
+_TURNS = {
+    2: PIL.Image.Transpose.FLIP_LEFT_RIGHT,
+    3: PIL.Image.Transpose.ROTATE_180,
+    4: PIL.Image.Transpose.FLIP_TOP_BOTTOM,
+    5: PIL.Image.Transpose.TRANSPOSE,
+    6: PIL.Image.Transpose.ROTATE_270,
+    7: PIL.Image.Transpose.TRANSVERSE,
+    8: PIL.Image.Transpose.ROTATE_90,
+}
+_load_plugin = cache(importlib.import_module)
+
+
+def open_header(content: bytes) -> PIL.Image.Image:
+    """Like `PIL.Image.open`, but only for formats that hold plain pixels, and with our own limit on size."""
+    for name, plugin in _PLUGINS.items():
+        _load_plugin(plugin)
+        opener, accepts = PIL.Image.OPEN[name]
+        if accepts and accepts(content[:32]) is True:
+            picture = opener(io.BytesIO(content), "")
+            if picture.width * picture.height > MAX_PIXELS:
+                raise ValueError(f"{picture.width} x {picture.height} is over the limit of {MAX_PIXELS:,} pixels")
+            return picture
+    raise ValueError(f"its format is none of {', '.join(_PLUGINS)}" if content else "the file is empty")
+
+
+def orientation(picture: PIL.Image.Image) -> int:
+    """The EXIF turn that is still to be made; 1 is none."""
+    if picture.format == "TIFF":  # Pillow turns these itself
+        return 1
+    if picture.format == "PNG" and "exif" not in picture.info:  # looking further would decode it
+        return 1
+    turn = picture.getexif().get(_EXIF_ORIENTATION)
+    return turn if turn in _TURNS else 1
+
+
+def upright_size(picture: PIL.Image.Image) -> tuple[int, int]:
+    return (picture.height, picture.width) if orientation(picture) >= 5 else picture.size
+
+
+def fitted(size: tuple[int, int]) -> tuple[int, int]:
+    scale = min(1, MAX_SIDE / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def plain(picture: PIL.Image.Image, size: tuple[int, int] | None = None) -> PIL.Image.Image:
+    """Upright 8-bit RGB on white with no metadata, at `size` (before any turn) or else within MAX_SIDE."""
+    turn = orientation(picture)
+    size = size or fitted(picture.size)
+    drafted = picture.draft(None, size)  # a JPEG decodes faster at a fraction of its size
+    picture = _rgb(picture).resize(size, PIL.Image.Resampling.HAMMING, drafted[1] if drafted else None)
+    picture.info = {}
+    return _turned(picture, turn)
+
+
+def stencil(mask: PIL.Image.Image) -> PIL.Image.Image:
+    """White where a mask marks something, whatever its depth, palette or transparency; black elsewhere."""
+    import numpy as np
+
+    turn = orientation(mask)
+    if mask.mode.startswith(("I", "F")):
+        inside = np.asarray(mask) > 0
+    else:
+        channels = np.asarray(mask.convert("RGBA"))
+        brightness, opaque = channels[..., :3].max(axis=2), channels[..., 3] > 0
+        noise = brightness.max() // 2 if mask.format in _LOSSY_FORMATS else 0
+        inside = (brightness > noise) & opaque
+        if not inside.any() and not opaque.all():  # black paint on a clear sheet
+            inside = opaque
+        elif inside.all() and mask.mode == "P":  # class numbers, with a colour for the background too
+            inside = np.asarray(mask) > 0
+    marked = PIL.Image.fromarray(inside)
+    return _turned(marked.resize(fitted(marked.size), PIL.Image.Resampling.NEAREST), turn)
+
+
+def encoded(picture: PIL.Image.Image, original_format: str | None = None) -> bytes:
+    """A JPEG for a photo, otherwise a PNG."""
+    file = io.BytesIO()
+    large = picture.width * picture.height > _MAX_LOSSLESS_PIXELS
+    if picture.mode == "RGB" and (large or original_format in _LOSSY_FORMATS):
+        picture.save(file, "JPEG", quality=95, subsampling=0)
+    else:
+        picture.save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _turned(picture: PIL.Image.Image, turn: int) -> PIL.Image.Image:
+    return picture.transpose(_TURNS[turn]) if turn in _TURNS else picture
+
+
+def _rgb(picture: PIL.Image.Image) -> PIL.Image.Image:
+    if picture.mode.startswith(("I", "F")):
+        picture = _eight_bit(picture)
+    if picture.has_transparency_data:
+        layer = picture.convert("RGBA")
+        picture = PIL.Image.new("RGB", picture.size, "white")
+        picture.paste(layer, mask=layer)
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def _eight_bit(picture: PIL.Image.Image) -> PIL.Image.Image:
+    """Pillow's own conversion clips at 255. Floats have no fixed white, so their brightest value stands for it."""
+    import numpy as np
+
+    values = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0).clip(min=0)
+    white = max(float(values.max()), 1 if picture.mode == "F" else 65535)
+    return PIL.Image.fromarray((values * (255 / white)).round().astype(np.uint8))
