@@ -1,0 +1,37 @@
+"""Column types that give back exactly what was stored, on both databases."""
+
+import json
+import re
+from typing import Any
+
+from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
+
+Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite only numbers INTEGER keys
+
+_NEEDS_QUOTING = re.compile('^"|[\0\ud800-\udfff]')
+
+
+class AnyText(TypeDecorator[str]):
+    """PostgreSQL refuses NUL and UTF-8 has no lone surrogates, so text with either is kept as a JSON string."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return json.dumps(value) if value and _NEEDS_QUOTING.search(value) else value
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return json.loads(value) if value and value[0] == '"' else value
+
+
+class Json(TypeDecorator[Any]):
+    """Kept as text, since PostgreSQL's JSON types refuse the infinities that log-probabilities hold."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)

@@ -1,0 +1,85 @@
+"""Every reply that was paid for, by the hash of its request. Requests themselves are never stored."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+
+from sqlalchemy import bindparam, func, select
+
+from spatial_memory.store import tables
+from spatial_memory.store.rows import Row, row_of
+from spatial_memory.store.store import Store
+from spatial_memory.values import Reply, Usage
+
+_COLUMN = tables.replies.c
+_GET = select(_COLUMN["reply", "prompt_tokens", "completion_tokens"]).where(_COLUMN.key == bindparam("key"))
+
+
+class Journal:
+    """Knows the replies that the store held when it was made, and its own."""
+
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        with self._database.read() as connection:
+            self._keys: set[str] = set(connection.scalars(select(_COLUMN.key)))
+        self._unwritten: dict[str, Row] = {}
+        self._next_commit: Future[None] | None = None  # yet to start, so it will take all that is unwritten
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> Reply | None:
+        if key not in self._keys:
+            return None
+        if row := self._unwritten.get(key):
+            return _reply(row["reply"], row["prompt_tokens"], row["completion_tokens"])
+        with self._database.read() as connection:
+            found = connection.execute(_GET, {"key": key}).first()
+        return None if found is None else _reply(*found)
+
+    async def put(self, key: str, reply: Reply, *, phase: str, run: str, step: int | None, question: str) -> None:
+        """Returns once the reply is committed, which happens even if this task is cancelled. A key's first reply stays.
+
+        Replies that arrive during one commit share the next.
+        """
+        content = row_of(reply) | {"logprobs": dict(reply.logprobs)}
+        row = {name: content.pop(name) for name in ("prompt_tokens", "completion_tokens")}
+        row |= {"key": key, "phase": phase, "run": run, "step": step, "question": question, "reply": content}
+        with self._lock:
+            self._unwritten.setdefault(key, row)
+            self._keys.add(key)
+            commit = self._next_commit = self._next_commit or self._database.background.submit(self.flush)
+        await asyncio.shield(asyncio.wrap_future(commit))
+
+    def flush(self) -> None:
+        """Blocks until every reply given to `put` is committed. Those of a failed commit are tried again."""
+        with self._lock:
+            self._next_commit = None
+            # Sorted, because two writers that took the same keys in different orders would deadlock.
+            batch = dict(sorted(self._unwritten.items()))
+        if not batch:
+            return
+        with self._database.write() as connection:
+            self._database.add_new(connection, tables.replies, list(batch.values()))
+        with self._lock:
+            for key in batch:
+                self._unwritten.pop(key, None)
+
+    def spent(self, run: str | None = None) -> dict[str, Usage]:
+        """By phase, for one run or for all."""
+        self.flush()
+        totals = (func.count(), func.sum(_COLUMN.prompt_tokens), func.sum(_COLUMN.completion_tokens))
+        query = select(_COLUMN.phase, *totals).group_by(_COLUMN.phase)
+        with self._database.read() as connection:
+            found = connection.execute(query if run is None else query.where(_COLUMN.run == run)).all()
+        return {phase: Usage(*map(int, usage)) for phase, *usage in sorted(found)}
+
+    def last_step(self, run: str) -> int:
+        """The highest step that has a reply, or -1."""
+        self.flush()
+        with self._database.read() as connection:
+            step: int | None = connection.scalar(select(func.max(_COLUMN.step)).where(_COLUMN.run == run))
+        return -1 if step is None else step
+
+
+def _reply(content: Row, prompt_tokens: int, completion_tokens: int) -> Reply:
+    fields = content | {"frame": content["frame"] and tuple(content["frame"])}
+    return Reply(**fields, prompt_tokens=prompt_tokens, completion_tokens=completion_tokens)

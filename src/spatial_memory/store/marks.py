@@ -1,0 +1,51 @@
+"""Retiring and merging are marks on cards: the cards and episodes themselves never change."""
+
+from collections.abc import Mapping, Set
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from sqlalchemy import Connection, or_, select
+
+from spatial_memory.store import tables
+from spatial_memory.values import Episode, InputError
+
+
+def read_marks(connection: Connection, revision: int) -> dict[str, str | None]:
+    """The cards that were not live at `revision`, each with the card it was merged into, if any."""
+    column = tables.marks.c
+    standing = or_(column.undone.is_(None), column.undone > revision)
+    query = select(column.card, column.merged_into).where(column.batch <= revision, standing)
+    return {row.card: row.merged_into for row in connection.execute(query)}
+
+
+def check_marks(retired: Set[str], merged: Mapping[str, str], live: Set[str]) -> None:
+    if absent := {*retired, *merged, *merged.values()} - live:
+        raise InputError(f"The bank has no live card {min(absent)!r}.")
+    if both := retired & merged.keys():
+        raise InputError(f"The card {min(both)!r} can't be both retired and merged.")
+    try:
+        _survivors(merged)
+    except CycleError as error:
+        raise InputError(f"The card {error.args[1][0]!r} can't be merged into itself.") from None
+
+
+def credit_survivors(episodes: list[Episode], marks: Mapping[str, str | None]) -> list[Episode]:
+    """The episodes, naming the card that survived wherever they showed one that was merged."""
+    survivors = _survivors({card: into for card, into in marks.items() if into is not None})
+    if not survivors:
+        return episodes
+    return [
+        episode
+        if survivors.keys().isdisjoint(episode.cards)
+        else replace(episode, cards=tuple(dict.fromkeys(survivors.get(card, card) for card in episode.cards)))
+        for episode in episodes
+    ]
+
+
+def _survivors(merged: Mapping[str, str]) -> dict[str, str]:
+    """The end of each card's chain of merges."""
+    survivors: dict[str, str] = {}
+    for card in TopologicalSorter({card: [into] for card, into in merged.items()}).static_order():
+        if card in merged:
+            survivors[card] = survivors.get(merged[card], merged[card])
+    return survivors

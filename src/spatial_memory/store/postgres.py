@@ -1,0 +1,63 @@
+"""A bank in a PostgreSQL database, which many machines can share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import URL, Connection, Table, create_engine, func, make_url, select
+from sqlalchemy.dialects import postgresql
+from sqlalchemy.exc import ArgumentError
+
+from spatial_memory.store.database import Database
+from spatial_memory.values import InputError, RunStopped, SmaError
+
+SCHEMA_LOCK = int.from_bytes(b"sma_bank")
+# Unless the URL says otherwise, a server that has gone silent is given up on within a minute.
+DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "15", "keepalives_interval": "5", "tcp_user_timeout": "45000"}
+
+
+class Postgres(Database):
+    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
+
+    def __init__(self, location: str) -> None:
+        url = _parse(location)
+        engine = create_engine(
+            url.set(drivername="postgresql+psycopg", query={**DEFAULTS, **url.query}),
+            connect_args={"autocommit": True, "client_encoding": "utf8"},
+            pool_pre_ping=True,  # so that a restart of the server goes unnoticed
+            pool_timeout=None,
+            hide_parameters=True,
+        )
+        secrets = [name for name in url.query if "password" in name.lower() or "secret" in name.lower()]
+        super().__init__(engine, url.difference_update_query(secrets).render_as_string(hide_password=True))
+
+    def insert(self, table: Table) -> postgresql.Insert:
+        return postgresql.insert(table)
+
+    @contextmanager
+    def change_schema(self) -> Iterator[Connection]:
+        with self.write() as connection:
+            connection.execute(select(func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+            yield connection
+
+    def has_room_beside(self, tables: list[str]) -> bool:
+        return not any(table.startswith("sma_") for table in tables)
+
+    def _explain(self, error: BaseException | None) -> SmaError:
+        cause = str(error).partition("\n")[0]  # later lines may quote a row
+        return RunStopped(f"Can't use the bank {self.location}: {cause}")
+
+
+def _parse(location: str) -> URL:
+    """No message quotes the URL: in one that is malformed, any part may be the password."""
+    refusal = InputError(
+        "A bank is a file, or a URL like postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+        "In a user name or password, write @ as %40 and / as %2F."
+    )
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        raise refusal from None
+    if url.get_backend_name() not in ("postgresql", "postgres") or location.count("@") > 1:
+        raise refusal
+    return url

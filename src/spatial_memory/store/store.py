@@ -1,0 +1,197 @@
+"""A bank's contents: the evidence, and what is derived from it."""
+
+import math
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Table, func, select
+
+from spatial_memory.store import rows, tables
+from spatial_memory.store.database import Database
+from spatial_memory.store.marks import check_marks, credit_survivors, read_marks
+from spatial_memory.store.schema import open_database
+from spatial_memory.values import Card, Episode, Evidence, InputError
+
+_REVISION = select(tables.bank.c.revision)
+# Locks the row until the transaction ends. A write that then changes nothing rolls back.
+_NEXT_REVISION = tables.bank.update().values(revision=tables.bank.c.revision + 1).returning(tables.bank.c.revision)
+
+
+class Store:
+    """Safe to share between threads, and its database between processes. Each method is one transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.location = database.location  # for display: it has no password
+
+    @classmethod
+    def open(cls, location: str | Path, *, create: bool = False) -> Self:
+        """`location` is a SQLite file, a postgresql:// URL or ":memory:"."""
+        return cls(open_database(str(location), create=create))
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def settings(self) -> dict[str, Any] | None:
+        with self.database.read() as connection:
+            return connection.scalar(select(tables.bank.c.settings))
+
+    def save_settings(self, settings: Mapping[str, Any]) -> None:
+        with self.database.write() as connection:
+            connection.execute(tables.bank.update().values(settings=dict(settings)))
+
+    def revision(self) -> int:
+        """Rises with each change to the evidence, and with nothing else."""
+        with self.database.read() as connection:
+            return _revision(connection)
+
+    def evidence(self, as_of: int | None = None) -> Evidence:
+        """The evidence now, or as it stood at an earlier revision."""
+        with self.database.read() as connection:
+            revision = _revision(connection) if as_of is None else as_of
+            sources = rows.read_sources(connection)
+            cards = rows.read_cards(connection, sources, tables.cards.c.revision <= revision)
+            episodes = rows.read_episodes(connection, sources, revision)
+            marks = read_marks(connection, revision)
+        return Evidence([card for card in cards if card.id not in marks], credit_survivors(episodes, marks))
+
+    def cards(self) -> list[Card]:
+        """The live cards, oldest first."""
+        with self.database.read() as connection:
+            sources = rows.read_sources(connection, tables.sources.c.key.in_(select(tables.cards.c.source)))
+            marks = read_marks(connection, _revision(connection))
+            return [card for card in rows.read_cards(connection, sources) if card.id not in marks]
+
+    def add(self, episodes: Sequence[Episode] = (), cards: Sequence[Card] = ()) -> int:
+        """Returns how many cards were new. Known ids are ignored, and so is a second try at a step, with its card."""
+        for item in (*episodes, *cards):
+            _check_reward(item.reward)
+        sources = rows.source_rows(item.source for item in (*episodes, *cards))
+        with self.database.write() as connection:
+            stamp = {"revision": connection.scalar(_NEXT_REVISION), "created": time.time()}
+            new = self._insert(connection, tables.episodes, [rows.episode_row(e, sources) | stamp for e in episodes])
+            ignored = {episode.id for episode in episodes} - new
+            cards = [card for card in cards if card.episode not in ignored or _has_episode(connection, card.episode)]
+            new_cards = self._insert(connection, tables.cards, [rows.card_row(card, sources) | stamp for card in cards])
+            used = {e.source for e in episodes if e.id in new} | {c.source for c in cards if c.id in new_cards}
+            self.database.add_new(connection, tables.sources, [sources[source] for source in used if source])
+            if not new and not new_cards:
+                connection.rollback()
+        return len(new_cards)
+
+    def settle(self, episode_id: str, reward: float) -> bool:
+        """Gives a production episode its one outcome. False if it has one already, failed, or is unknown."""
+        _check_reward(reward)
+        column = tables.episodes.c
+        waiting = (column.id == episode_id, column.reward.is_(None), column.run.is_(None), column.status != "failed")
+        with self.database.write() as connection:
+            outcome = {"reward": reward, "settled": connection.scalar(_NEXT_REVISION)}
+            settled = connection.execute(tables.episodes.update().where(*waiting).values(outcome)).rowcount == 1
+            if not settled:
+                connection.rollback()
+        return settled
+
+    def begin_run(self, run: str) -> int:
+        """The revision that this run first started from."""
+        with self.database.write() as connection:
+            self.database.add_new(connection, tables.runs, [{"run": run, "revision": _revision(connection)}])
+            return int(connection.execute(select(tables.runs.c.revision).where(tables.runs.c.run == run)).scalar_one())
+
+    def steps(self, run: str) -> list[tuple[Episode, Card | None]]:
+        """A run's committed steps in order, as they were recorded: later marks play no part."""
+        column = tables.episodes.c
+        in_run = (column.run == run, column.step.is_not(None))
+        from_run = tables.cards.c.episode.in_(select(column.id).where(*in_run))
+        used = select(column.source).where(*in_run).union(select(tables.cards.c.source).where(from_run))
+        with self.database.read() as connection:
+            sources = rows.read_sources(connection, tables.sources.c.key.in_(used))
+            episodes = rows.read_episodes(connection, sources, _revision(connection), *in_run)
+            cards = {card.episode: card for card in reversed(rows.read_cards(connection, sources, from_run))}
+        return [(episode, cards.get(episode.id)) for episode in sorted(episodes, key=lambda e: e.step or 0)]
+
+    def mark(self, retired: Iterable[str], merged: Mapping[str, str]) -> int:
+        """Retires cards, and merges each key of `merged` into its value. Returns the batch, or 0 for an empty one."""
+        retired = set(retired)
+        if not retired and not merged:
+            return 0
+        with self.database.write() as connection:
+            batch: int = connection.execute(_NEXT_REVISION).scalar_one()
+            live = set(connection.scalars(select(tables.cards.c.id))) - read_marks(connection, batch).keys()
+            check_marks(retired, merged, live)
+            marks = [{"batch": batch, "card": card, "merged_into": merged.get(card)} for card in (*retired, *merged)]
+            connection.execute(tables.marks.insert(), marks)
+        return batch
+
+    def unmark(self) -> int:
+        """Undoes the last batch that still stands. Returns how many cards came back."""
+        column = tables.marks.c
+        with self.database.write() as connection:
+            revision = connection.scalar(_NEXT_REVISION)
+            last = connection.scalar(select(func.max(column.batch)).where(column.undone.is_(None)))
+            if last is None:
+                connection.rollback()
+                return 0
+            return connection.execute(
+                tables.marks.update().where(column.batch == last).values(undone=revision)
+            ).rowcount
+
+    def vectors(self, embedder: str) -> dict[str, NDArray[np.float32]]:
+        """By the digest of their text or image."""
+        query = select(tables.vectors.c["key", "vector"]).where(tables.vectors.c.embedder == embedder)
+        with self.database.read() as connection:
+            return {key: np.frombuffer(vector, "<f4") for key, vector in connection.execute(query)}
+
+    def add_vectors(self, embedder: str, vectors: Mapping[str, NDArray[np.float32]]) -> None:
+        # Sorted, because two writers that took the same keys in different orders would deadlock.
+        new = [
+            {"embedder": embedder, "key": key, "vector": np.asarray(vectors[key], "<f4").tobytes()}
+            for key in sorted(vectors)
+        ]
+        if new:
+            with self.database.write() as connection:
+                self.database.add_new(connection, tables.vectors, new)
+
+    def snapshot(self, key: str) -> tuple[int, dict[str, Any]] | None:
+        """A fitted policy's state, after the revision that it was fitted on."""
+        query = select(tables.snapshots.c["revision", "state"]).where(tables.snapshots.c.key == key)
+        with self.database.read() as connection:
+            row = connection.execute(query).first()
+        return None if row is None else (row.revision, row.state)
+
+    def save_snapshot(self, key: str, revision: int, state: Mapping[str, Any]) -> None:
+        """Does nothing where one of a later revision is there."""
+        insert = self.database.insert(tables.snapshots).values(key=key, revision=revision, state=dict(state))
+        newer = {"revision": revision, "state": insert.excluded.state}
+        upsert = insert.on_conflict_do_update(
+            index_elements=["key"], set_=newer, where=tables.snapshots.c.revision <= revision
+        )
+        with self.database.write() as connection:
+            connection.execute(upsert)
+
+    def _insert(self, connection: Connection, table: Table, new: list[rows.Row]) -> set[str]:
+        """The ids of the rows that were not there yet."""
+        statement = self.database.insert(table).on_conflict_do_nothing().returning(table.c.id)
+        return set(connection.scalars(statement, new)) if new else set()
+
+
+def _revision(connection: Connection) -> int:
+    return int(connection.execute(_REVISION).scalar_one())
+
+
+def _has_episode(connection: Connection, episode_id: str) -> bool:
+    return connection.scalar(select(tables.episodes.c.id).where(tables.episodes.c.id == episode_id)) is not None
+
+
+def _check_reward(reward: float | None) -> None:
+    if reward is not None and not math.isfinite(reward):
+        raise InputError(f"A reward must be a finite number, not {reward}.")

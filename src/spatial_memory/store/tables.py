@@ -1,0 +1,137 @@
+"""The current schema. A change here needs a file in migrations/versions, and that file's number in VERSION.
+
+Names start with `sma_`, so a bank can live in a PostgreSQL database beside an application's own tables.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+from spatial_memory.store.columns import AnyText, Json, Serial
+
+VERSION = "0001"
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+# Alembic's own table.
+version = Table("sma_version", MetaData(), Column("version_num", String(32), primary_key=True))
+
+# One row. Writers of evidence lock it, so revisions become visible in order.
+bank = Table(
+    "sma_bank",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("settings", Json),
+)
+
+sources = Table(
+    "sma_sources",
+    metadata,
+    Column("key", Text, primary_key=True),  # the digest of `fields`
+    Column("question", AnyText, nullable=False, index=True),
+    Column("fields", Json, nullable=False),
+)
+
+cards = Table(
+    "sma_cards",
+    metadata,
+    Column("position", Serial, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("created", Double, nullable=False),  # Unix time
+    Column("id", AnyText, nullable=False, unique=True),
+    Column("task", AnyText, nullable=False),
+    Column("summary", AnyText, nullable=False),
+    Column("transferable_lesson", AnyText, nullable=False),
+    Column("output", AnyText, nullable=False),
+    Column("source", Text),
+    Column("reward", Double),
+    Column("episode", AnyText, nullable=False),
+    Column("writer", AnyText, nullable=False),
+)
+
+episodes = Table(
+    "sma_episodes",
+    metadata,
+    Column("position", Serial, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("created", Double, nullable=False),  # Unix time
+    Column("id", AnyText, nullable=False, unique=True),
+    Column("source", Text, nullable=False),
+    Column("solver", AnyText, nullable=False),
+    Column("cards", Json, nullable=False),
+    Column("tactic", AnyText, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reward", Double),
+    Column("settled", BigInteger),  # the revision that brought the reward, where it came later
+    Column("calls", BigInteger, nullable=False),
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
+    Column("draw", AnyText, nullable=False),
+    Column("run", AnyText),
+    Column("step", Integer),
+    Column("pass_index", Integer, nullable=False),
+    Column("skipped", AnyText, nullable=False),
+    UniqueConstraint("run", "step"),
+)
+
+# An undone mark stays, so that a run pinned to an earlier revision sees what it saw then.
+marks = Table(
+    "sma_marks",
+    metadata,
+    Column("batch", BigInteger, primary_key=True),  # the revision that made it
+    Column("card", AnyText, primary_key=True),
+    Column("merged_into", AnyText),  # NULL for a retired card
+    Column("undone", BigInteger),  # the revision that undid it
+)
+
+runs = Table(
+    "sma_runs",
+    metadata,
+    Column("run", AnyText, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+)
+
+vectors = Table(
+    "sma_vectors",
+    metadata,
+    Column("embedder", AnyText, primary_key=True),
+    Column("key", AnyText, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),  # little-endian float32
+)
+
+snapshots = Table(
+    "sma_snapshots",
+    metadata,
+    Column("key", AnyText, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("state", Json, nullable=False),
+)
+
+replies = Table(
+    "sma_replies",
+    metadata,
+    Column("key", AnyText, primary_key=True),
+    Column("phase", AnyText, nullable=False),
+    Column("run", AnyText, nullable=False),
+    Column("step", Integer),
+    Column("question", AnyText, nullable=False),  # its source's digest, to erase it by
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
+    Column("reply", Json, nullable=False),  # the other fields
+)
