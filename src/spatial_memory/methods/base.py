@@ -71,13 +71,14 @@ class Method(BaseModel, ABC):
     passes: int = Field(default=1, ge=1)
     reflection: Literal["gold", "reward", "none"] = "gold"  # what the reflector sees beside the rollout
     keep_output: bool = False  # whether a card holds the solver's raw reply
+    blank_share: float = Field(default=0.0, ge=0, le=1)  # a probe: this share of the cards is written with no content
 
     def default_lag(self, questions: int) -> int:
         return max(1, round(questions / 16))
 
     @abstractmethod
-    def most_work(self, questions: int) -> tuple[int, int]:
-        """The most solver calls and reflections that learning makes."""
+    def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
+        """The most solver calls and reflections that learning makes. `tactic_calls` sums those of all tactics but plain."""
 
     @abstractmethod
     def learner(

@@ -22,6 +22,7 @@ class Attempt:
     cost: Usage = field(default_factory=Usage)
     thinking: str = ""
     error: str = ""  # why it failed
+    draw: str = ""  # names the calls behind it
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,8 @@ class Episode:
     tactic: str = PLAIN
     status: Status = "answered"
     reward: float | None = None  # None until there is an outcome, and always for a failed call
-    cost: Usage = field(default_factory=Usage)  # of the answer, without reflection
+    cost: Usage = field(default_factory=Usage)  # of the answer
+    reflection_cost: Usage = field(default_factory=Usage)
     draw: str = ""  # equal for episodes that repeat one temperature-0 answer, which is evidence once
     run: str | None = None  # None in production
     step: int | None = None

@@ -1,5 +1,10 @@
 """Errors whose message is meant for the user."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class SmaError(Exception):
     """Base of every expected error."""
@@ -15,3 +20,9 @@ class RunStopped(SmaError):
 
 class CallFailed(SmaError):
     """One call failed for a lasting reason, such as a prompt that is too long. Other calls can go on."""
+
+
+def explain(error: "ValidationError") -> str:
+    """One line that names each bad field and its fault, and never repeats the value."""
+    faults = ((".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")) for fault in error.errors())
+    return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

@@ -1,10 +1,12 @@
 """A question as the solver may see it: with no gold answer."""
 
+import re
 import string
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from spatial_memory.values.errors import InputError
 from spatial_memory.values.hashing import digest
 from spatial_memory.values.image import Image
 
@@ -12,6 +14,18 @@ Kind = Literal["choice", "yes_no", "count", "number", "text", "point"]
 
 IMAGE_MARKER = "<image>"
 LETTERS = string.ascii_uppercase
+
+_OPENINGS: dict[Kind, re.Pattern[str]] = {
+    "count": re.compile(r"how many (?!(?:\w*met(?:er|re)s|feet|inches|degrees|times)\b)", re.I),
+    "point": re.compile(r"(?:point (?:to|at|out)|pinpoint)\b", re.I),
+    "yes_no": re.compile(r"(?:is|are|was|were|does|do|did|can|could|will|would|has|have)\b(?!.*\bor\b)", re.I | re.S),
+}
+
+
+def kind_from_wording(text: str) -> Kind:
+    """For a question that comes with no answer to tell its kind by."""
+    opening = text.replace(IMAGE_MARKER, "").lstrip()
+    return next((kind for kind, pattern in _OPENINGS.items() if pattern.match(opening)), "text")
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,10 @@ class Query:
     kind: Kind = "text"
     unit: str | None = None
     briefing: str = ""  # a benchmark's description of its task
+
+    def __post_init__(self) -> None:
+        if len(self.options) > len(LETTERS):
+            raise InputError(f"a question has {len(self.options)} options, and the limit is {len(LETTERS)}")
 
     @cached_property
     def task(self) -> str:

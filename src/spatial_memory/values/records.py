@@ -12,10 +12,12 @@ from spatial_memory.values.request import Usage
 
 FORMAT = 1
 NO_MEMORY = "none"
+TACTICS_ONLY = "tactics-only"
+BEST_TACTIC = "best-tactic"
 
 
 class Scored(BaseModel):
-    """A line of predictions.jsonl: one question under one arm."""
+    """A line of predictions.jsonl or controls.jsonl: one question under one arm."""
 
     id: str
     arm: str
@@ -78,7 +80,9 @@ class Learning(BaseModel):
     cards: int  # written by this run
     skipped: dict[str, int]  # cards not written, by reason
     stopped_by_budget: bool
-    passes: list[PassRecord]
+    solving: Usage  # as if no call were shared with another run
+    reflecting: Usage
+    passes: list[PassRecord] = []
 
 
 class Arm(BaseModel):
@@ -113,6 +117,7 @@ class Summary(BaseModel):
     method: str  # also the name of the arm with memory
     arms: dict[str, Arm]
     gain: Gain | None  # of `method` over no memory
+    controls: dict[str, Arm] = {}  # further arms, whose answers are in controls.jsonl
     comparisons: dict[str, Gain] = {}  # further paired differences, named "ARM - ARM"
     learning: Learning | None
     left_out: int = 0  # rows not scored because the bank learned from them or their images
