@@ -1,0 +1,124 @@
+"""One model of every outcome: an answer is right when the question's ease + the arm's level + noise is above zero.
+
+Ease and noise together have variance 1, so an arm's accuracy is the normal distribution function of its level.
+Expectation propagation fits it, in time and memory that grow in step with the evidence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr, ndtr
+
+from spatial_memory.memory.vectors import Vectors
+from spatial_memory.methods.lift.ledger import Ledger
+from spatial_memory.methods.lift.prior import START, Floats, Inherited, Prior
+from spatial_memory.values.card import PLAIN
+
+_STEP = 0.7  # damping, since all messages move at once
+
+
+@dataclass(frozen=True)
+class Estimate:
+    # By arm, as probits:
+    plain: Floats  # the level of its type's plain prompt
+    lift: Floats
+    spread: Floats  # the standard deviation of its lift
+    # By question, in standard deviations:
+    ease: Floats
+    ease_variance: Floats
+    loadings: dict[str, float]  # by tactic: how far ease decides the outcome, from 0 to 1
+
+    def gain(self, spreads: float = 0.0) -> Floats:
+        """Each arm's lift as a share of right answers, so many standard deviations from the estimate."""
+        gain: Floats = ndtr(self.plain + self.lift + spreads * self.spread) - ndtr(self.plain)
+        return gain
+
+
+class Estimator:
+    """Follows a growing ledger. Each estimate starts from the one before."""
+
+    def __init__(self, ledger: Ledger, vectors: Vectors, inherited: Inherited) -> None:
+        self._ledger, self._vectors, self._inherited = ledger, vectors, inherited
+        self._variances = START
+        # Messages from the outcomes, as precision and pull: to arms by link, and to questions by outcome.
+        self._to_arms = self._to_questions = np.zeros((2, 0))
+
+    def estimate(self, sweeps: int = 30) -> Estimate:
+        ledger = self._ledger
+        prior = Prior(ledger, self._vectors, self._inherited, self._variances)
+        outcomes, arms, asked = (np.array(x, int) for x in (ledger.link_outcomes, ledger.link_arms, ledger.asked))
+        weights, rewards = np.array(ledger.link_weights), np.array(ledger.rewards)
+        loadings = _loadings(ledger)
+        loading = np.array([loadings[tactic] for tactic in ledger.tactics])
+        to_arms = np.pad(self._to_arms, ((0, 0), (0, len(arms) - self._to_arms.shape[1])))
+        to_questions = np.pad(self._to_questions, ((0, 0), (0, len(asked) - self._to_questions.shape[1])))
+
+        for sweep in range(sweeps + 1):
+            levels = prior.update(*_totals(to_arms, arms, len(ledger.arms)))
+            precision, pull = _totals(to_questions, asked, len(ledger.sources))
+            ease, ease_variance = pull / (1 + precision), 1 / (1 + precision)
+            if sweep == sweeps:
+                break
+            arm = _without(to_arms, levels.mean[arms], levels.variance[arms])
+            question = _without(to_questions, ease[asked], ease_variance[asked])
+            mean = loading * question[0] + np.bincount(outcomes, weights * arm[0], len(asked))
+            variance = 1 + loading**2 * (question[1] - 1) + np.bincount(outcomes, weights**2 * arm[1], len(asked))
+            slope, bend = _surprise(rewards, mean, variance)
+            to_arms += _STEP * (_message(*arm, weights, slope[outcomes], bend[outcomes]) - to_arms)
+            to_questions += _STEP * (_message(*question, loading, slope, bend) - to_questions)
+
+        self._to_arms, self._to_questions, self._variances = to_arms, to_questions, prior.variances
+        plain = levels.mean[prior.types]
+        return Estimate(plain, levels.mean - plain, np.sqrt(levels.lift_variance), ease, ease_variance, loadings)
+
+
+def _totals(messages: Floats, targets: NDArray[np.int_], size: int) -> tuple[Floats, Floats]:
+    precision, pull = (np.bincount(targets, part, size).astype(float) for part in messages)
+    return precision, pull
+
+
+def _without(message: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """A belief's mean and variance, had it not heard this message."""
+    rest = 1 / (1 / variance - message[0])
+    return rest * (mean / variance - message[1]), rest
+
+
+def _surprise(rewards: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """The slope and curvature of the log-likelihood. A fractional reward is that much of a right answer."""
+    z = mean / np.sqrt(variance)
+    density = -(z**2 + np.log(2 * np.pi)) / 2
+    right, wrong = np.exp(density - log_ndtr(z)), -np.exp(density - log_ndtr(-z))
+    slope = rewards * right + (1 - rewards) * wrong
+    bend = rewards * right * (right + z) + (1 - rewards) * wrong * (wrong + z)
+    return slope / np.sqrt(variance), bend / variance
+
+
+def _message(mean: Floats, variance: Floats, weight: Floats, slope: Floats, bend: Floats) -> Floats:
+    left = 1 - weight**2 * variance * bend
+    precision = weight**2 * bend / left
+    return np.array([precision, precision * mean + weight * slope / left])
+
+
+def _loadings(ledger: Ledger) -> dict[str, float]:
+    """From how well a question's first outcome foretells its next under each tactic.
+
+    A regression on the first outcome is not misled by the learner's choosing questions for that outcome.
+    """
+    first: dict[int, float] = {}
+    pairs: dict[str, dict[int, float]] = {arm.tactic: {} for arm in ledger.arms}
+    for question, tactic, reward in zip(ledger.asked, ledger.tactics, ledger.rewards, strict=True):
+        if question in first:
+            pairs[tactic].setdefault(question, reward)
+        elif tactic == PLAIN:
+            first[question] = reward
+
+    def correlation(later: dict[int, float]) -> float:
+        types = np.array([ledger.question_types[question] for question in later], int)
+        before = np.array([first[question] for question in later])
+        before = before - np.bincount(types, before)[types] / np.bincount(types)[types]
+        slope = (before @ list(later.values()) + 1) / (before @ before + 2.5)  # 0.4 until some ten pairs say otherwise
+        return float(np.sin(np.pi / 2 * np.clip(slope, 0.05, 0.8)))
+
+    plain = correlation(pairs[PLAIN]) ** 0.5
+    return {tactic: min(correlation(later) / plain, plain) for tactic, later in pairs.items()}

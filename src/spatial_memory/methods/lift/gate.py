@@ -1,0 +1,138 @@
+"""Turns estimates into decisions: what to use for each type of question, and the words that say why."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import asdict
+from textwrap import shorten
+
+import numpy as np
+
+from spatial_memory.methods.base import State
+from spatial_memory.methods.lift.estimate import Estimate
+from spatial_memory.methods.lift.ledger import Ledger
+from spatial_memory.methods.lift.policy import Option
+from spatial_memory.methods.lift.prior import Floats
+from spatial_memory.values.card import PLAIN
+
+# How many standard deviations a gain must clear. A card is the best of many, and most do nothing.
+_CARD_CAUTION, _TACTIC_CAUTION = 1.0, 0.4
+_PRICE = 0.01  # the accuracy that a tactic must add for each doubling of its cost
+_RECALIBRATED = 30  # trials of cards in a type, after which other solvers' choices no longer stand
+_CANDIDATES = 12  # cards kept for exploring, in each type
+_NOTES = 12
+_Z95 = 1.96
+
+
+def prices(ledger: Ledger) -> Floats:
+    by_tactic = {name: _PRICE * np.log2(ledger.relative_cost(name)) for name in {arm.tactic for arm in ledger.arms}}
+    return np.array([by_tactic[arm.tactic] for arm in ledger.arms])
+
+
+class Gate:
+    """`vouched` holds the types and lessons that passed for other solvers."""
+
+    def __init__(self, ledger: Ledger, estimate: Estimate, vouched: Collection[tuple[int, str | None]] = ()) -> None:
+        self._ledger = ledger
+        self._gain, self._low, self._high = estimate.gain(), estimate.gain(-_Z95), estimate.gain(_Z95)
+        self._price = prices(ledger)
+        is_tactic = [arm.tactic != PLAIN for arm in ledger.arms]
+        self._margin = np.where(is_tactic, estimate.gain(-_TACTIC_CAUTION), estimate.gain(-_CARD_CAUTION)) - self._price
+        self._sizes = Counter(ledger.question_types)
+        # Each type's arms, the safest first.
+        self._cards: list[list[int]] = [[] for _ in range(len(ledger.types) + 1)]
+        self._tactics: list[list[int]] = [[] for _ in self._cards]
+        self._trials: Counter[int] = Counter()
+        for place in np.argsort(-self._margin, kind="stable").tolist():
+            arm = ledger.arms[place]
+            if arm.cards:
+                self._cards[arm.type].append(place)
+                self._trials[arm.type] += arm.trials
+            elif is_tactic[place]:
+                self._tactics[arm.type].append(place)
+        self.chosen: dict[int, int] = {}  # the lesson's arm, for each type where cards are on
+        for index, places in enumerate(self._cards):
+            passed = [place for place in places if self._margin[place] > 0 and self._trials[index]]
+            if self._trials[index] < _RECALIBRATED:
+                passed += [p for p in places if (index, ledger.arms[p].lesson) in vouched and self._gain[p] > 0]
+            if passed:
+                self.chosen[index] = passed[0]
+
+    def state(self) -> State:
+        return {
+            "shapes": self._ledger.types.shapes,
+            "cards": [self._card_options(index) for index in range(len(self._cards))],
+            "tactics": [
+                [self._option(place, self._ledger.arms[place].tactic, self._margin[place] > 0) for place in places]
+                for places in self._tactics
+            ],
+            "scores": self._scores(),
+            "best_tactic": self._best_tactic(),
+            "notes": self._notes(),
+        }
+
+    def _option(self, place: int, name: str, on: bool) -> State:
+        spread = (self._high[place] - self._low[place]) / (2 * _Z95)
+        return asdict(Option(name, float(self._gain[place] - self._price[place]), float(spread), bool(on)))
+
+    def _card_options(self, index: int) -> list[State]:
+        chosen = [self.chosen[index]] if index in self.chosen else []
+        hopeful = sorted(self._cards[index], key=lambda place: -self._high[place])[:_CANDIDATES]
+        return [
+            self._option(
+                place, max(self._ledger.arms[place].cards, key=self._ledger.visits.__getitem__), place in chosen
+            )
+            for place in dict.fromkeys(chosen + hopeful)
+        ]
+
+    def _scores(self) -> dict[str, list[float]]:
+        """A card is scored in the type where it was tried most."""
+        arms, places = self._ledger.arms, dict(self._ledger.home)
+        for place, arm in enumerate(arms):
+            places.update({id: place for id in arm.cards if arm.trials > arms[places[id]].trials})
+        figures = np.round([self._gain, self._low, self._high], 4).T.tolist()
+        return {id: [self._ledger.visits[id], *figures[place]] for id, place in places.items()}
+
+    def _best_tactic(self) -> str:
+        """The one tactic that would add most if every question that it suits were asked with it."""
+        totals = {PLAIN: 0.0}
+        for arm, gain in zip(self._ledger.arms, self._gain, strict=True):
+            if arm.tactic != PLAIN and arm.trials:
+                totals[arm.tactic] = totals.get(arm.tactic, 0) + gain * self._sizes[arm.type]
+        return max(totals, key=totals.__getitem__)
+
+    def _notes(self) -> list[str]:
+        examples = dict(zip(reversed(self._ledger.question_types), reversed(self._ledger.sources), strict=True))
+        tactical = sum(any(self._margin[place] > 0 for place in self._tactics[index]) for index in examples)
+        total = len(self._ledger.types)
+        head = f"Cards are on for {len(self.chosen)} of {total} types of question"
+        notes = [head + (f", and a tactic for {tactical}." if self._tactics[0] else ".")]
+        for index, size in self._sizes.most_common(_NOTES):
+            like = shorten(examples[index].text[:400], 90, placeholder="...")
+            notes.append(f'Like "{like}" ({size} asked): {self._about_cards(index)}{self._about_tactics(index)}.')
+        if len(self._sizes) > _NOTES:
+            notes.append(f"{len(self._sizes) - _NOTES} rarer types are not listed.")
+        return notes
+
+    def _about_cards(self, index: int) -> str:
+        if index in self.chosen:
+            if self._margin[self.chosen[index]] <= 0:
+                return "cards on, from another solver's evidence (`sma learn` checks it for this one)"
+            return f"cards on, the best adds {self._points(self.chosen[index])}"
+        if not self._cards[index]:
+            return "cards off, none was written"
+        if not self._trials[index]:
+            return "cards off, none has been tried"
+        return f"cards off, none clearly helps: the best adds {self._points(self._cards[index][0])}"
+
+    def _about_tactics(self, index: int) -> str:
+        if not self._tactics[index]:
+            return ""
+        arms = self._ledger.arms
+        best = next((place for place in self._tactics[index] if arms[place].trials), self._tactics[index][0])
+        if self._margin[best] > 0:
+            return f"; tactic {arms[best].tactic} on, it adds {self._points(best)}"
+        return f"; no tactic earns its cost: {arms[best].tactic} adds {self._points(best)}"
+
+    def _points(self, place: int) -> str:
+        gain, low, high = (100 * values[place] for values in (self._gain, self._low, self._high))
+        return f"an estimated {gain:+.0f} points ({low:+.0f} to {high:+.0f})"

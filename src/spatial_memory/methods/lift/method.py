@@ -1,0 +1,73 @@
+"""The method's settings, and how its parts fit together."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from spatial_memory.methods.base import Context, Learner, Method, State
+from spatial_memory.methods.lift.ledger import Ledger
+from spatial_memory.methods.lift.policy import LiftPolicy
+from spatial_memory.methods.lift.types import Types
+from spatial_memory.values import Card, Evidence, Query, Source
+from spatial_memory.values.card import PLAIN
+
+if TYPE_CHECKING:  # these need SciPy, which recall should not wait for
+    from spatial_memory.methods.lift.estimate import Estimator
+
+
+class Lift(Method):
+    passes: int = Field(default=5, ge=1)  # the most solver calls a question, on average, for the plain prompt and cards
+    tactic_passes: int = Field(default=5, ge=0)  # the same, on top, for trials of tactics
+
+    def default_lag(self, questions: int) -> int:
+        return max(8, questions // 4)
+
+    def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
+        return questions * (self.passes + min(self.tactic_passes, tactic_calls)), questions
+
+    def learner(
+        self, queries: Sequence[Query], sources: Sequence[Source], evidence: Evidence, context: Context
+    ) -> Learner:
+        from spatial_memory.methods.lift.learner import LiftLearner
+
+        ledger, estimator, _ = _gather(evidence, sources, context)
+        past = [episode for episode in evidence.episodes if episode.solver == context.solver]
+        every_tactic = sum(
+            calls for query in queries for name, calls in context.tactics(query).items() if name != PLAIN
+        )
+        calls = self.passes * len(queries), min(self.tactic_passes * len(queries), every_tactic)
+        return LiftLearner(queries, sources, past, ledger, estimator, context, calls)
+
+    def fit(self, evidence: Evidence, context: Context) -> State:
+        from spatial_memory.methods.lift.gate import Gate
+
+        ledger, estimator, vouched = _gather(evidence, (), context)
+        return Gate(ledger, estimator.estimate(), vouched).state()
+
+    def policy(self, state: State, cards: Sequence[Card], context: Context) -> LiftPolicy:
+        return LiftPolicy(state, cards, context)
+
+
+def _gather(
+    evidence: Evidence, coming: Sequence[Source], context: Context
+) -> tuple[Ledger, "Estimator", set[tuple[int, str | None]]]:
+    """This solver's ledger, its estimator with what other solvers showed as a prior, and the lessons they chose."""
+    from spatial_memory.methods.lift.estimate import Estimator
+    from spatial_memory.methods.lift.gate import Gate
+
+    sources = {source.question: source for source in [*(episode.source for episode in evidence.episodes), *coming]}
+    tasks = [source.task for source in sources.values()] or [card.task for card in evidence.cards]
+    types = Types.among(tasks, context.vectors)
+    ledger = Ledger(types, evidence.cards)
+    ledger.add_questions(sources.values())
+    ledger.add_episodes([episode for episode in evidence.episodes if episode.solver == context.solver])
+
+    inherited, vouched = {}, set()
+    if foreign := [episode for episode in evidence.episodes if episode.solver != context.solver]:
+        others = Ledger(types, evidence.cards)
+        others.add_episodes(foreign)
+        estimate = Estimator(others, context.vectors, {}).estimate()
+        inherited = {(arm.type, arm.lesson): estimate.lift[i] for i, arm in enumerate(others.arms) if arm.lesson}
+        vouched = {(index, others.arms[place].lesson) for index, place in Gate(others, estimate).chosen.items()}
+    return ledger, Estimator(ledger, context.vectors, inherited), vouched

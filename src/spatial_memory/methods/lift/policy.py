@@ -1,0 +1,77 @@
+"""Answers with what the gate let through: at most one card and one tactic for each type of question."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from spatial_memory.methods.base import Context, State
+from spatial_memory.methods.lift.shape import shape
+from spatial_memory.methods.lift.types import Types
+from spatial_memory.values import Card, CardScore, Plan, Query, Recalled
+from spatial_memory.values.card import PLAIN
+
+_CONTROL = 0.15  # while exploring, the share of questions that go without: lift is measured against them
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """A card or a tactic, for one type of question."""
+
+    name: str  # a card's id, or a tactic's name
+    gain: float  # less a tactic's price
+    spread: float
+    on: bool
+
+
+class LiftPolicy:
+    def __init__(self, state: State, cards: Sequence[Card], context: Context) -> None:
+        self._state, self._context = state, context
+        self._types = Types(state["shapes"], context.vectors)
+        self._cards = {card.id: card for card in cards}
+        self._card_options = [[Option(**option) for option in options] for options in state["cards"]]
+        self._tactic_options = [[Option(**option) for option in options] for options in state["tactics"]]
+
+    def plans(self, queries: Sequence[Query]) -> list[Plan]:
+        return self._plans(queries, lambda options: next((option for option in options if option.on), None))
+
+    def explore(self, queries: Sequence[Query], rng: Random | np.random.Generator) -> list[Plan]:
+        """Plans for live questions whose outcomes will be fed back: each option as often as it may be the best."""
+        draws = Random(rng.random())
+
+        def sample(options: Sequence[Option]) -> Option | None:
+            if not options or draws.random() < _CONTROL:
+                return None
+            gains = {option: draws.gauss(option.gain, option.spread) for option in options}
+            best = max(gains, key=gains.__getitem__)
+            return best if gains[best] > 0 else None
+
+        return self._plans(queries, sample)
+
+    def scores(self) -> Mapping[str, CardScore]:
+        return {
+            id: CardScore("lift", lift, visits, low, high)
+            for id, (visits, lift, low, high) in self._state["scores"].items()
+        }
+
+    def notes(self) -> list[str]:
+        return list(self._state["notes"])
+
+    def _plans(self, queries: Sequence[Query], pick: Callable[[Sequence[Option]], Option | None]) -> list[Plan]:
+        if not self._types:
+            return [Plan() for _ in queries]
+        shapes = [shape(query.task) for query in queries]
+        plans = []
+        for query, text, nearest in zip(queries, shapes, self._types.nearest(shapes, keep=False), strict=True):
+            index = nearest if self._types.covers(nearest, text) else len(self._types)
+            offered = self._context.tactics(query)
+            tactic = pick([option for option in self._tactic_options[index] if option.name in offered])
+            lesson = pick(self._card_options[index])
+            cards = (recalled(self._cards[lesson.name], text, self._types),) if lesson else ()
+            plans.append(Plan(cards, tactic.name if tactic else PLAIN))
+        return plans
+
+
+def recalled(card: Card, question_shape: str, types: Types) -> Recalled:
+    return Recalled(card, types.similarity(question_shape, shape(card.task)))

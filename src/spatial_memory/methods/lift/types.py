@@ -1,0 +1,67 @@
+"""Types of question, found by grouping their shapes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spatial_memory.memory.vectors import Vectors
+from spatial_memory.methods.lift.shape import shape
+
+_SAMPLE = 1000  # questions that the grouping looks at
+
+
+class Types:
+    """Each type is a list of shapes. A question is of the type that holds the shape nearest to its own."""
+
+    def __init__(self, shapes: Sequence[Sequence[str]], vectors: Vectors) -> None:
+        self.shapes = shapes
+        self._vectors = vectors
+        self._type_of = {text: index for index, texts in enumerate(shapes) for text in texts}
+        self._labels = list(self._type_of.values())
+        self._matrix = vectors(list(self._type_of))
+        self._words = [{word for text in texts for word in text.split()} for texts in shapes]
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    @classmethod
+    def among(cls, tasks: Sequence[str], vectors: Vectors) -> "Types":
+        """Groups the tasks, whatever their order."""
+        ordered = sorted(map(shape, tasks))
+        sample = ordered[:: len(ordered) // _SAMPLE + 1]
+        groups: dict[int, list[str]] = {}
+        for text, label in dict(zip(sample, _group(sample, len(tasks), vectors), strict=True)).items():
+            groups.setdefault(label, []).append(text)
+        return cls(list(groups.values()), vectors)
+
+    def nearest(self, shapes: Sequence[str], *, keep: bool = True) -> list[int]:
+        new = [text for text in dict.fromkeys(shapes) if text not in self._type_of]
+        rows = (self._vectors(new, keep=keep) @ self._matrix.T).argmax(axis=1) if new else []
+        found = {text: self._labels[row] for text, row in zip(new, rows, strict=True)}
+        return [found[text] if text in found else self._type_of[text] for text in shapes]
+
+    def covers(self, index: int, text: str) -> bool:
+        """Whether most of a shape has been met in a type. Being nearest to it proves nothing."""
+        words = text.split()
+        return 2 * sum(word in self._words[index] for word in words) > len(words)
+
+    def similarity(self, one: str, other: str) -> float:
+        return 1.0 if one == other else float(self._vectors([one, other], keep=False).prod(axis=0).sum())
+
+
+def _group(shapes: list[str], questions: int, vectors: Vectors) -> list[int]:
+    """Shapes under half the usual distance apart are one type, and there are few enough types to test each."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    distinct, rows = np.unique(shapes, return_inverse=True)
+    if len(distinct) < 2:
+        return [0] * len(shapes)
+    matrix = vectors(distinct.tolist()).astype(float)
+    apart = np.maximum(1 - matrix @ matrix.T, 0)
+    np.fill_diagonal(apart, 0)
+    pairs = squareform(apart, checks=False)
+    natural = fcluster(linkage(pairs, "average"), pairs.mean() / 2, "distance").max()
+    affordable = max(2, round(0.75 * questions**0.5))
+    tree = linkage(np.sqrt(squareform(apart[np.ix_(rows, rows)], checks=False)), "ward")
+    return list(map(int, fcluster(tree, min(natural, affordable), "maxclust")))
