@@ -4,8 +4,10 @@ import re
 
 _NAME = r"(?:think|thinking|thought|reasoning|seed:think|mm:think)"
 _OPENING = rf"<{_NAME}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel\|?>(?:analysis|thought)"
-_CLOSING = rf"</{_NAME}>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING|channel\|>final<\|message)\|>|<channel\|>"
-_TAG = re.compile(rf"({_OPENING})|{_CLOSING}", re.IGNORECASE)
+_CLOSING = (
+    rf"</{_NAME}>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<\|channel\|>final<\|message\|>|<channel\|>"
+)
+_TAG = re.compile(rf"(?=[<\[◁])(?:({_OPENING})|{_CLOSING})", re.IGNORECASE)
 
 
 def split_thinking(text: str) -> tuple[str, str]:

@@ -1,0 +1,17 @@
+"""Asking for an answer, finding it in a reply, and scoring it."""
+
+from spatial_memory.answers.conventions import Convention, convention_for
+from spatial_memory.answers.kinds import describe, instruction, parse, score
+from spatial_memory.answers.verifiers import Verifier, load_verifier, verify
+
+__all__ = [
+    "Convention",
+    "Verifier",
+    "convention_for",
+    "describe",
+    "instruction",
+    "load_verifier",
+    "parse",
+    "score",
+    "verify",
+]

@@ -1,0 +1,171 @@
+"""One of the lettered options, named by its letter or by its text."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from os.path import commonprefix
+
+from spatial_memory.answers import yes_no
+from spatial_memory.answers.statements import find, only
+from spatial_memory.answers.wording import DIRECTIONS, content_words, plain, spatial_senses_only, words
+from spatial_memory.values import IMAGE_MARKER, LETTERS
+
+_OPENING_LETTER = re.compile(
+    r"""[\s"'(\[{<]{0,4}(?i:(?:option|choice|letter)\ [("']?)?([A-Za-z])
+        (?:["')\]}>]{1,3}[.:,]? | [.:,;!](?![a-z]\.) | \ ?-\  | $ | (?=\ \(|\ (?:because|since|as)\b))\s*""",
+    re.VERBOSE,
+)
+_ANOTHER_LETTER = re.compile(r"(?:(?:or|and|/|&),? ?(?:maybe |possibly )?(?:option )?)?\(?[A-Z](?:$|[).,]| or | and )")
+_LETTER = re.compile(r"(?<![A-Za-z\d'°-])[A-Z](?![A-Za-z\d'-])")
+_ARTICLE_OR_PRONOUN = re.compile(r"[AI] (?!(?:is|or|and|because|since|as|fits|matches|seems|looks|best)\b)[\w\"']")
+_NAMES_A_THING = re.compile(r"\b(?:point|object|box|image|frame|view|figure|label|camera|person|marker)s? \(?$", re.I)
+_CLAUSE_END = re.compile(r"[,;:] | - |\b(?:but|while|whereas|because|since|which|so|and(?= (?:the|it) \w+ ?\w* is))\b")
+_DISMISSES_WHAT_FOLLOWS = re.compile(
+    r"\b(?:not|never|neither|nor|cannot|than|instead of|rules? out|eliminate|exclude|unlike|compared (?:to|with))\b|n't\b",
+    re.I,
+)
+_DISMISSES_ALL = re.compile(r"\b(?:wrong|incorrect|fails?|unlikely|impossible|ruled out|eliminated|excluded)\b", re.I)
+_ENDS_IN_A_VERB = re.compile(r"\b(?:is|are|was|does|do|did|would|could|can|will|wo|ca) ?$")
+_SUBJECT = re.compile(
+    r"\b(?:is|are|was|were|does|did) the ((?:[\w-]+ ){0,3}?[\w-]+?)"
+    r"(?= (?:to|in|on|at|of|from|with|relative|located|positioned|compared|left|right|above|below|behind)\b|[?,])",
+    re.I,
+)
+_POLES = (
+    ({"closer", "closest", "nearer", "nearest"}, {"farther", "farthest", "further", "furthest"}),
+    ({"larger", "largest", "bigger", "biggest"}, {"smaller", "smallest"}),
+    ({"taller", "tallest", "longer", "longest"}, {"shorter", "shortest"}),
+    ({"higher", "highest", "above"}, {"lower", "lowest", "below"}),
+    ({"left", "leftmost"}, {"right", "rightmost"}),
+    ({"front"}, {"behind"}),
+)
+_SYNONYMS = {"anticlockwise": "counterclockwise", "beneath": "below", "underneath": "below", "under": "below"}
+
+
+def parse(question: str, options: tuple[str, ...], reply: str) -> str | None:
+    letter, _, text = reply.partition(". ")
+    if (letter, text) in zip(LETTERS, map(str.strip, options), strict=False):
+        return letter
+    reader = _Reader(question, options)
+    return find(reply, question, reader.read, reader.opening)
+
+
+def phrase(text: str) -> str:
+    """The words that options are compared by."""
+    kept = [_SYNONYMS.get(word, word) for word in words(text.replace(IMAGE_MARKER, "")) if word != "the"]
+    joined = " ".join(kept[1:] if len(kept) > 1 and kept[0] in ("a", "an") else kept)
+    return _JOINED.sub(r"\1", joined)
+
+
+_JOINED = re.compile(r"\b(counter|north|south) (?=clockwise|east|west)")
+
+
+@lru_cache(maxsize=1024)
+def names(options: tuple[str, ...]) -> dict[str, str]:
+    """Letters by the phrases that name one option alone, longest first: "left half", and also "left"."""
+    full = [phrase(plain(option)).split() for option in options]
+    head = len(commonprefix(full))
+    tail = len(commonprefix([option[head:][::-1] for option in full]))
+    letters: dict[str, set[str]] = {}
+    for letter, option in zip(LETTERS, full, strict=False):
+        core = " ".join(option[head : len(option) - tail])
+        for name in (" ".join(option), core if len(core) > 1 or core.isdigit() else ""):
+            letters.setdefault(name, set()).add(letter)
+    return {
+        name: min(letters[name]) for name in sorted(letters, key=len, reverse=True) if name and len(letters[name]) == 1
+    }
+
+
+class _Reader:
+    def __init__(self, question: str, options: tuple[str, ...]) -> None:
+        self.question = question
+        self.letters = LETTERS[: len(options)]
+        self.names = names(options)
+
+    def opening(self, statement: str) -> str | None:
+        """The option of a statement that is its text, or that opens with its letter."""
+        if statement.endswith("?") and phrase(statement) not in self.names:
+            return None
+        lead = _OPENING_LETTER.match(statement)
+        if lead is None or (letter := lead[1].upper()) not in self.letters:
+            if "yes" in self.names and (verdict := yes_no.opening(statement)):
+                return self.names.get(verdict)
+            return self.names.get(phrase(statement))
+        rest = statement[lead.end() :]
+        if not rest or (named := self.names.get(phrase(rest))) == letter:
+            return letter
+        listed = len(re.findall(r"(?:^| )\(?[A-Z][.)] ", statement)) > 1
+        return None if named or listed or _ANOTHER_LETTER.match(rest) or _DISMISSES_ALL.search(rest[:16]) else letter
+
+    def read(self, statement: str) -> str | None:
+        """The one option that a statement asserts."""
+        if _OPENING_LETTER.match(statement) and (letter := self.opening(statement)):
+            return letter
+        if "yes" in self.names and "no" in self.names:
+            return self.names.get(yes_no.restated(self.question, statement) or "") or only(
+                list(self._lettered(statement))
+            )
+        letters: list[str] = []
+        for clause in _CLAUSE_END.split(spatial_senses_only(statement)):
+            asserted = self._asserted(clause)
+            letters += [*self._lettered(asserted), *self._named(asserted)]
+        return only(letters)
+
+    def _asserted(self, clause: str) -> str:
+        """The part of a clause that is affirmed of what was asked."""
+        if _DISMISSES_ALL.search(clause) or self._off_topic.intersection(words(clause)):
+            return ""
+        dismissal = _DISMISSES_WHAT_FOLLOWS.search(clause)
+        if dismissal is None or any(f" {phrase(dismissal[0])} " in f" {name} " for name in self.names):
+            return clause
+        before = clause[: dismissal.start()]
+        return "" if dismissal[0] == "cannot" or _ENDS_IN_A_VERB.search(before) else before
+
+    def _lettered(self, clause: str) -> Iterator[str]:
+        for found in _LETTER.finditer(clause):
+            before = clause[max(0, found.start() - 12) : found.start()]
+            opens = found[0] == "I" or not before.strip(" -\"'")
+            if opens and _ARTICLE_OR_PRONOUN.match(clause, found.start()):
+                continue
+            if found[0] in self.letters and not _NAMES_A_THING.search(before):
+                yield found[0]
+
+    def _named(self, clause: str) -> Iterator[str]:
+        text = f" {phrase(clause)} "
+        for name, letter in self.names.items():
+            before, found, _ = text.partition(f" {name} ")
+            if found and len(name) + name.isdigit() > 1:
+                text = text.replace(found, " | ")
+                if not (DIRECTIONS.issuperset(content_words(name) - {"half", "side"}) and self._about_another(before)):
+                    yield letter
+
+    def _about_another(self, subject: str) -> bool:
+        """Whether a direction is said of the question's landmark, as in "the bowl is left of the cup"."""
+        target, others = self._roles
+        mentioned = content_words(subject)
+        return bool(target and not mentioned & target and mentioned & others)
+
+    @cached_property
+    def _roles(self) -> tuple[set[str], set[str]]:
+        """The words that only the thing asked about has, and the question's other words."""
+        subjects = list(_SUBJECT.finditer(self.question))
+        if not subjects:
+            return set(), set()
+        start, end = subjects[-1].span(1)
+        target = content_words(subjects[-1][1])
+        others = content_words(self.question[:start] + self.question[end:]) - DIRECTIONS
+        return target - others or target, others - target - {
+            "image",
+            "picture",
+            "position",
+            "direction",
+            "side",
+            "half",
+        }
+
+    @cached_property
+    def _off_topic(self) -> set[str]:
+        """Opposites of what was asked: "the lamp is farther" does not say which is closer."""
+        known = {*words(self.question), *" ".join(self.names).split()}
+        pairs = [pair for poles in _POLES for pair in (poles, poles[::-1])]
+        return {word for asked, opposite in pairs if known & asked and not known & opposite for word in opposite}

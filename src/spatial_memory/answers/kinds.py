@@ -1,0 +1,71 @@
+"""Sends each job to the file of the question's kind."""
+
+from spatial_memory.answers import choice, count, number, point, text, yes_no
+from spatial_memory.answers.conventions import Convention
+from spatial_memory.values import LETTERS, Prediction, Problem, Query, Region
+from spatial_memory.values.thinking import split_thinking
+
+_WANTED = {
+    "choice": "the letter of the correct option",
+    "yes_no": "yes or no",
+    "count": "the count as a whole number",
+    "number": "a single number",
+    "text": "a word or short phrase",
+}
+
+
+def instruction(query: Query, points: Convention) -> str:
+    """The sentence that ends a prompt. It holds no example, for small models copy one."""
+    wanted = f"the points as {point.form(points)}" if query.kind == "point" else _WANTED[query.kind]
+    if query.kind == "number" and (unit := number.unit_of(query)):
+        wanted += f" in {'inches' if unit == 'in' else unit}"
+    return f'End your reply with "Final Answer:" followed by {wanted}.'
+
+
+def parse(
+    query: Query, reply: str, *, points: Convention = "xy_unit", frame: tuple[int, int] | None = None
+) -> Prediction | None:
+    """The answer that a reply gives, or None. `frame` is the first image's size as the model saw it."""
+    answer = split_thinking(reply)[1]
+    if "followed by" in answer:
+        answer = answer.replace(instruction(query, points), "").strip()
+    match query.kind:
+        case "choice":
+            return choice.parse(query.text, query.options, answer)
+        case "yes_no":
+            return yes_no.parse(query.text, answer)
+        case "count":
+            return count.parse(query.text, answer)
+        case "number":
+            return number.parse(query, answer)
+        case "text":
+            return text.parse(query.text, answer)
+        case "point":
+            return point.parse(query, answer, points, frame)
+
+
+def score(problem: Problem, prediction: Prediction) -> float:
+    """The reward, from 0 to 1."""
+    gold = problem.answer
+    if isinstance(gold, Region):
+        return point.score(problem, gold, prediction) if isinstance(prediction, tuple | list) else 0.0
+    if problem.query.kind in ("count", "number"):
+        return number.score(problem, float(gold), prediction) if isinstance(prediction, int | float) else 0.0
+    if problem.query.kind == "text":
+        return float(text.normal(str(prediction)) == text.normal(str(gold)))
+    return float(prediction == gold)
+
+
+def describe(problem: Problem) -> str:
+    """The gold answer in words."""
+    query, gold = problem.query, problem.answer
+    if isinstance(gold, Region):
+        return point.describe(gold)
+    match query.kind:
+        case "choice":
+            return f"{gold}. {query.options[LETTERS.index(str(gold))]}".strip()
+        case "count" | "number":
+            return f"{float(gold):.14g} {query.unit or ''}".strip()
+        case "text":
+            return text.describe(query.text, str(gold))
+    return str(gold)

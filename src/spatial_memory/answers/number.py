@@ -1,0 +1,63 @@
+"""A measurement, in the unit that the question asks for."""
+
+import math
+import re
+from decimal import Decimal
+from functools import partial
+
+from spatial_memory.answers.quantities import Quantity, opens, quantities
+from spatial_memory.answers.statements import find, only
+from spatial_memory.answers.units import convert, is_unit, unit_asked
+from spatial_memory.values import Problem, Query
+
+_THRESHOLDS = [Decimal(step) / 20 for step in range(1, 11)]
+_STANDS_ALONE = re.compile(r"(?: [a-z/]+)?[\"')\]}.!]{0,3}$|[,.;] | (?:- |because|since|based on)", re.IGNORECASE)
+
+
+def unit_of(query: Query) -> str | None:
+    return query.unit or unit_asked(query.text)
+
+
+def parse(query: Query, reply: str) -> float | None:
+    unit = unit_of(query)
+    return find(reply, query.text, partial(_read, query.text, unit), partial(_opening, unit))
+
+
+def score(problem: Problem, gold: float, prediction: float) -> float:
+    """In decimal, so that an error of exactly the tolerance does not pass or fail by rounding."""
+    if not math.isfinite(prediction):
+        return 0.0
+    exact = Decimal(f"{gold:.14g}")
+    error = abs(Decimal(f"{prediction:.14g}") - exact)
+    if error == 0:
+        return 1.0
+    if problem.metric == "mean_relative_accuracy":
+        return sum(error < threshold * abs(exact) for threshold in _THRESHOLDS) / len(_THRESHOLDS)
+    return float(problem.query.kind == "number" and error <= Decimal(str(problem.tolerance)) * abs(exact))
+
+
+def _in_unit(quantity: Quantity, unit: str | None) -> float | None:
+    if quantity.unit is None or unit is None or not is_unit(unit):
+        return quantity.value
+    value = convert(quantity.value, quantity.unit, unit)
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _opening(unit: str | None, statement: str) -> float | None:
+    found = quantities(statement)
+    if (
+        found
+        and opens(found[0])
+        and _STANDS_ALONE.match(found[0].after)
+        and not re.search(r"[a-z]{3}.*[=≈]", statement)
+    ):
+        return _in_unit(found[0], unit)
+    return None
+
+
+def _read(question: str, unit: str | None, statement: str) -> float | None:
+    given = {(found.value, found.unit) for found in quantities(question)}
+    stated = [found for found in quantities(statement) if _in_unit(found, unit) is not None]
+    stated = [found for found in stated if (found.value, found.unit) not in given] or stated[: len(stated) == 1]
+    measured = [found for found in stated if found.unit] if unit else []
+    return only([_in_unit(found, unit) for found in measured or stated])

@@ -1,0 +1,58 @@
+"""The quantities that a statement asserts: what counts and measurements have in common."""
+
+import re
+from typing import NamedTuple
+
+from spatial_memory.answers.numerals import NUMERAL, value_of
+from spatial_memory.answers.units import with_unit
+
+
+class Quantity(NamedTuple):
+    value: float
+    unit: str | None
+    before: str  # the text since the last quantity
+    after: str  # the rest of the statement
+
+
+_LIST_NUMBER = re.compile(r"^\d{1,2}[.)] (?=[A-Za-z])")
+_ASIDE = re.compile(
+    r"(?<=\S) ?\([^()]{0,200}\)|<[^<>]{1,400}>|\[[^\[\]]{0,100},[^\[\]]{0,100}\]|(?:±|\+/-) ?[\d.]{1,12}"
+)
+_NOT_ASSERTED_AFTER = re.compile(
+    r"(?:\b(?:image|frame|view|photo|picture|figure|step|lesson|option|object|point|row|not|than|instead of"
+    r"|at least|at most|up to|confidence(?: of| is)?:?) |n't |[#<>] ?)$",
+    re.IGNORECASE,
+)
+_PRONOUN_BEFORE = re.compile(r"\b(?:the|this|that|which|each|no|any|other|another|by) $", re.IGNORECASE)
+_PRONOUN_AFTER = re.compile(r" (?:by one|another|of|side|end|can|could|might|would|at a time)\b")
+_JOINS_A_RANGE = re.compile(r",? ?(?:-|to|or|~|or maybe|maybe|or possibly|possibly|perhaps) ?|", re.IGNORECASE)
+_OPERATOR = re.compile(r" ?(?:[-+*/x×÷^]|\\times|\\cdot) ?\(?\.?\d| or (?:more|fewer|less)\b|\+")
+_PREAMBLE = re.compile(
+    r"(?:[\s\"'(\[{~≈+]|about|approximately|approx\.?|around|roughly|nearly|exactly|only|just){0,8}", re.I
+)
+
+
+def quantities(statement: str) -> list[Quantity]:
+    """Without labels ("image 2"), asides, denials, bounds, ranges and the working before an equals sign."""
+    text = _ASIDE.sub("", _LIST_NUMBER.sub("", statement))
+    text = re.split("[=≈]", text)[-1]
+    found: list[Quantity] = []
+    end = 0
+    for numeral in NUMERAL.finditer(text):
+        if numeral.start() < end or (value := value_of(numeral)) is None:
+            continue
+        before, follows = text[end : numeral.start()], end > 0
+        value, unit, end = with_unit(value, text, numeral.end())
+        if follows and (_JOINS_A_RANGE.fullmatch(before) or (before == " and " and "between" in text.lower())):
+            return []
+        if _OPERATOR.match(text, end):
+            return []
+        pronoun = numeral[0].lower() == "one" and (_PRONOUN_BEFORE.search(before) or _PRONOUN_AFTER.match(text, end))
+        if not pronoun and not _NOT_ASSERTED_AFTER.search(before[-20:]):
+            found.append(Quantity(value, unit, before, text[end:]))
+    return found
+
+
+def opens(quantity: Quantity) -> bool:
+    """Whether nothing but a word like "about" comes before it."""
+    return _PREAMBLE.fullmatch(quantity.before) is not None

@@ -1,0 +1,65 @@
+"""A word or a short phrase."""
+
+import re
+import unicodedata
+
+from spatial_memory.answers import choice
+from spatial_memory.answers.numerals import NUMERAL, value_of
+from spatial_memory.answers.statements import ABSTENTION, STATEMENT_CHARS, declaration, ends
+from spatial_memory.answers.wording import plain, sentences, words
+from spatial_memory.values import LETTERS
+
+_INLINE_OPTIONS = re.compile(r"\boptions: ?\{([^{}]{1,600})\}", re.IGNORECASE)
+_LEAD_IN = re.compile(r"^(?:it is|it's|they are|that is|this is) |^.{0,200}\banswer (?:is|would be):? ", re.IGNORECASE)
+_EXPLANATION = re.compile(r",? (?:because|since)\b| \(| - | — ")
+_NO_ANSWER = re.compile(r"\banswer\W{0,4}(?:$|<[a-z ]+>|\.\.\.|null\b)|^<\w+>\s*</\w+>$", re.IGNORECASE)
+_CLOCK = re.compile(r"0?(\d{1,2})(?::(\d\d)| o'?clock)(?: ?([ap])\.?m)?")
+_COMPASS = {"north": "n", "south": "s", "east": "e", "west": "w"}
+_BEARING = re.compile(r"(?:north|south|east|west| ){1,5}")
+
+
+def parse(question: str, reply: str) -> str | None:
+    if len(reply) > 2 and reply[0] + reply[-1] == "«»":
+        return reply[1:-1]
+    if listed := _INLINE_OPTIONS.search(question):
+        options = tuple(option.strip(" '\"") for option in listed[1].split(","))
+        if (answer := _stated(reply)) and normal(answer) in map(normal, options):
+            return answer
+        if letter := choice.parse(question[: listed.start()], options, reply):
+            return options[LETTERS.index(letter)]
+    return _stated(reply)
+
+
+def describe(question: str, gold: str) -> str:
+    """In quotation marks where the bare words would be read as something else."""
+    return gold if normal(parse(question, gold.strip()) or "") == normal(gold) else f"«{gold}»"
+
+
+def _stated(reply: str) -> str | None:
+    declared = declaration(reply)
+    said = sentences(plain(declared[0] if declared else ends(reply)))
+    if not said or (not declared and _NO_ANSWER.search(said[-1][-STATEMENT_CHARS:])):
+        return None
+    opens_with_it = declared or (
+        len(said[0].split()) <= 4 and not said[0].endswith(":") and not _LEAD_IN.match(said[-1])
+    )
+    statement = (said[0] if opens_with_it else said[-1])[:STATEMENT_CHARS]
+    if ABSTENTION.search(statement):
+        return None
+    answer = _EXPLANATION.split(_LEAD_IN.sub("", statement))[0].rstrip(" .!,;").strip(" \"'[]").rstrip(".")
+    return answer if words(answer) else None
+
+
+def normal(text: str) -> str:
+    """Equal for texts that differ only in case, accents, punctuation, a leading article or notation."""
+    text = plain(text).casefold().strip(" .!\"'")
+    if clock := _CLOCK.fullmatch(text):
+        return f"{int(clock[1])}:{clock[2] or '00'}{clock[3] or ''}"
+    if (numeral := NUMERAL.fullmatch(text)) and ":" not in text:
+        return str(value_of(numeral))
+    letters = "".join(unicodedata.normalize("NFD", letter)[0] if letter < "\u0250" else letter for letter in text)
+    kept = words(letters)
+    phrase = " ".join(kept[1:] if len(kept) > 1 and kept[0] in ("a", "an", "the") else kept)
+    if _BEARING.fullmatch(phrase):
+        return "".join(_COMPASS[point] for point in re.findall("|".join(_COMPASS), phrase))
+    return {"true": "yes", "false": "no"}.get(phrase, phrase) or text

@@ -1,0 +1,56 @@
+"""The small part of English that readers of replies and of lessons share."""
+
+import re
+
+_PLAIN_CHARACTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "−–‑‐’‘“”。\u00a0\u202f\u2009\u3000", "----''\"\".    "
+)
+_LATEX_STYLE = re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox)\s?\{([^{}]{0,200})\}")
+_MARKUP = re.compile(
+    r"\*\*+|(?<![\w)] )(?<!\d)\*|\*(?![ \d])|__+|[`$]|\\[()\[\]!]|\\(?:left|right)(?=[()\[\]])|\\(?=%)|(?<!\w)_|_(?!\w)"
+    r"|</?(?:b|i|em|strong|p|u|s)>|<\|\w{1,20}\|>|<end_of_\w{1,12}>"
+)
+_LATEX_SPACE = re.compile(r"\\[,; ]")
+_WORD = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?|[^\W_]+")
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\b[A-Z]\.)(?<!^\d\.)(?<!approx\.)(?<!e\.g\.)(?<!i\.e\.) ", re.MULTILINE)
+_OTHER_SENSE = re.compile(
+    r"\bright(?= (?:answer|option|choice|approach|next|beside|behind|above|below|under|in front|now|away|angle)s?\b)"
+    r"|(?:\ball|\bthat's|\bthat is|\byou're|\byou are|\b(?:answer|attempt|model) (?:was|is)(?= right,? because)) right\b"
+    r"|\b(?:we are|we're|i am|i'm) left with\b|\bleft(?= (?:out|unchecked|unverified)\b)",
+    re.IGNORECASE,
+)
+
+FUNCTION_WORDS = frozenset(
+    """a an the is are was were be been do does did can could will would should has have had of to in on at by for from
+    with as and or that this these those it its s there which what where how who many much i you if than""".split()  # noqa: SIM905
+)
+NEGATION = re.compile(r"\b(?:not|never|neither|nor|cannot)\b|n't\b", re.IGNORECASE)
+DIRECTIONS = frozenset(
+    "left right front back behind above below under over top bottom up down north south east west".split()  # noqa: SIM905
+)
+
+
+def plain(text: str) -> str:
+    """Without Markdown, LaTeX styling, stray special tokens, and wide or typographic characters."""
+    if not text.isascii():
+        text = text.translate(_PLAIN_CHARACTERS)
+    if "\\" in text:
+        text = _LATEX_SPACE.sub(" ", _LATEX_STYLE.sub(r"\1", text)).replace("\\approx", "≈").replace("{,}", ",")
+    return _MARKUP.sub("", text).strip()
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def content_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in words(text) if word not in FUNCTION_WORDS}
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
+
+
+def spatial_senses_only(text: str) -> str:
+    """Without the "right" of "the right answer" or "right behind", and the like."""
+    return _OTHER_SENSE.sub("", text)

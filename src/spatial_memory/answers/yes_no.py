@@ -1,0 +1,58 @@
+"""Yes or no."""
+
+import re
+from functools import partial
+
+from spatial_memory.answers.statements import find, only
+from spatial_memory.answers.wording import FUNCTION_WORDS, NEGATION, sentences, words
+
+_MEANINGS = dict.fromkeys(["yes", "yeah", "yep", "true", "是", "是的"], "yes") | dict.fromkeys(
+    ["no", "nope", "false", "否", "不是"], "no"
+)
+# "No" is a determiner unless a pause or a new clause follows it.
+_VERDICT = (
+    r"(yes|yeah|yep|nope|(?:no|true|false|是的?|否|不是)"
+    r"(?= ?(?:$|[^\w\s-]|- )| (?:it|the|there|they|he|she|you|i|because|since|as)\b))(?![a-z])"
+)
+_OPENING = re.compile(rf"\W{{0,4}}(?:(?:probably|likely|most likely|definitely|clearly|i think|a),? )?{_VERDICT}", re.I)
+_WITHIN = re.compile(rf"(?:^|[,:;-] |\b(?:say|is|so|then|think|probably|likely) )[\"']?{_VERDICT}", re.I)
+_BOTH = re.compile(
+    r"\b(?:yes|no|true|false)[\"',]{0,2} ?(?:or|and|/|,) ?(?:maybe )?[\"']?(?:yes|no|true|false)\b(?! \w)", re.I
+)
+_EITHER = re.compile(r"\byes[\"']? ?(?:or|/) ?[\"']?no\b", re.I)
+_FILLER = FUNCTION_WORDS | {"indeed", "located", "positioned", "image", "picture", "photo", "any"}
+
+
+def parse(question: str, reply: str) -> str | None:
+    return find(reply, question, partial(_read, question), opening)
+
+
+def opening(statement: str) -> str | None:
+    verdict = _OPENING.match(statement)
+    if verdict is None or _BOTH.search(statement) or _EITHER.search(statement) or statement.endswith("?"):
+        return None
+    return _MEANINGS.get(verdict[1].lower())
+
+
+def _read(question: str, statement: str) -> str | None:
+    if _BOTH.search(statement) or _EITHER.search(statement):
+        return None
+    verdicts = [_MEANINGS.get(verdict.lower()) for verdict in _WITHIN.findall(statement)]
+    return only(verdicts) if verdicts else restated(question, statement)
+
+
+def restated(question: str, statement: str) -> str | None:
+    """The answer given by a statement that is the question's own words in the same order, affirmed or denied."""
+    asked = next((sentence for sentence in sentences(question) if sentence.endswith("?")), "")
+    affirmed, denials = _DENIAL.subn(" ", _REASON.split(statement)[0])
+    if not asked or denials > 1 or NEGATION.search(asked) or _skeleton(affirmed) != _skeleton(asked):
+        return None
+    return "no" if denials else "yes"
+
+
+_DENIAL = re.compile(r"\b(?:not|no|cannot|[a-z]{2,6}n't)\b", re.I)
+_REASON = re.compile(r",? (?:because|since)\b|;")
+
+
+def _skeleton(text: str) -> list[str]:
+    return [word.removesuffix("s") for word in words(text) if word not in _FILLER]
