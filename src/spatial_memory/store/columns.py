@@ -2,9 +2,13 @@
 
 import json
 import re
+from dataclasses import astuple
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
+
+from spatial_memory.values import Usage
 
 Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite only numbers INTEGER keys
 
@@ -35,3 +39,27 @@ class Json(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else json.loads(value)
+
+
+class Ids(Json):
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> tuple[str, ...]:
+        return tuple(json.loads(value))
+
+
+class Cost(Json):
+    """[calls, prompt tokens, completion tokens]"""
+
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return super().process_bind_param(astuple(value), dialect)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Usage:
+        return _usage(value)
+
+
+@lru_cache(maxsize=4096)
+def _usage(stored: str) -> Usage:
+    return Usage(*json.loads(stored))

@@ -8,7 +8,7 @@ from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sqlalchemy import Connection, Engine, Table
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, NoResultFound
 
 from spatial_memory.values import InputError, SmaError
 
@@ -70,8 +70,8 @@ class Database(ABC):
                 yield connection
         except DBAPIError as error:
             raise self._explain(error.orig) from error
-        except JSONDecodeError as error:
-            raise self.damaged("a stored value can't be read") from error
+        except (JSONDecodeError, NoResultFound) as error:
+            raise self.damaged("a stored value is missing or can't be read") from error
 
     @contextmanager
     def _transaction(self, begin: str, turn: AbstractContextManager[object]) -> Iterator[Connection]:

@@ -46,8 +46,8 @@ class Journal:
         with self._lock:
             self._unwritten.setdefault(key, row)
             self._keys.add(key)
-            commit = self._next_commit = self._next_commit or self._database.background.submit(self.flush)
-        await asyncio.shield(asyncio.wrap_future(commit))
+            commit = self._next_commit = self._next_commit or self._queue_commit()
+        await asyncio.wrap_future(commit)
 
     def flush(self) -> None:
         """Blocks until every reply given to `put` is committed. Those of a failed commit are tried again."""
@@ -78,6 +78,20 @@ class Journal:
         with self._database.read() as connection:
             step: int | None = connection.scalar(select(func.max(_COLUMN.step)).where(_COLUMN.run == run))
         return -1 if step is None else step
+
+    def _queue_commit(self) -> Future[None]:
+        commit: Future[None] = Future()
+        commit.set_running_or_notify_cancel()  # so that no task waiting for it can cancel it
+
+        def run() -> None:
+            try:
+                self.flush()
+                commit.set_result(None)
+            except Exception as error:
+                commit.set_exception(error)
+
+        self._database.background.submit(run)
+        return commit
 
 
 def _reply(content: Row, prompt_tokens: int, completion_tokens: int) -> Reply:

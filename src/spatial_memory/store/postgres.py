@@ -1,5 +1,6 @@
 """A bank in a PostgreSQL database, which many machines can share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -58,6 +59,6 @@ def _parse(location: str) -> URL:
         url = make_url(location)
     except (ArgumentError, ValueError):
         raise refusal from None
-    if url.get_backend_name() not in ("postgresql", "postgres") or location.count("@") > 1:
+    if url.get_backend_name() not in ("postgresql", "postgres") or re.search("(@|password=).*@", location):
         raise refusal
     return url

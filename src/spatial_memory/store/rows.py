@@ -1,15 +1,22 @@
 """Cards, episodes and their sources, to rows and back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, case, null, select
+from sqlalchemy import ColumnElement, Connection, CursorResult, case, null, select
+from sqlalchemy.exc import NoResultFound
 
 from spatial_memory.store import tables
-from spatial_memory.values import Card, Episode, Source, Usage, digest
+from spatial_memory.values import Card, Episode, Source, digest
 
 Row = dict[str, Any]
+T = TypeVar("T")
+
+
+class _Sources(dict[str, Source]):
+    def __missing__(self, key: str) -> Source:
+        raise NoResultFound(key)  # reported as damage
 
 
 def row_of(value: Any) -> Row:
@@ -25,31 +32,21 @@ def source_rows(sources: Iterable[Source | None]) -> dict[Source | None, Row]:
     }
 
 
-def card_row(card: Card, sources: Mapping[Source | None, Row]) -> Row:
-    return row_of(card) | {"source": card.source and sources[card.source]["key"]}
-
-
-def episode_row(episode: Episode, sources: Mapping[Source | None, Row]) -> Row:
-    row = row_of(episode)
-    cost = row.pop("cost")
-    return row | row_of(cost) | {"source": sources[episode.source]["key"]}
+def sourced_row(item: Card | Episode, sources: Mapping[Source | None, Row]) -> Row:
+    return row_of(item) | {"source": item.source and sources[item.source]["key"]}
 
 
 def read_sources(connection: Connection, *where: ColumnElement[bool]) -> dict[str, Source]:
     query = select(tables.sources.c["key", "fields"]).where(*where)
-    return {
-        key: Source(**content | {"options": tuple(content["options"]), "images": tuple(content["images"])})
+    return _Sources(
+        (key, Source(**content | {"options": tuple(content["options"]), "images": tuple(content["images"])}))
         for key, content in connection.execute(query)
-    }
+    )
 
 
 def read_cards(connection: Connection, sources: Mapping[str, Source], *where: ColumnElement[bool]) -> list[Card]:
-    column = tables.cards.c
-    query = select(*(column[field.name] for field in fields(Card))).where(*where).order_by(column.position)
-    return [
-        Card(id, task, summary, lesson, output, source and sources[source], reward, episode, writer)
-        for id, task, summary, lesson, output, source, reward, episode, writer in connection.execute(query)
-    ]
+    query = select(*(tables.cards.c[field.name] for field in fields(Card)))
+    return _build(Card, connection.execute(query.where(*where).order_by(tables.cards.c.position)), sources)
 
 
 def read_episodes(
@@ -57,13 +54,13 @@ def read_episodes(
 ) -> list[Episode]:
     """As they stood at `revision`."""
     column = tables.episodes.c
-    query = select(
-        *column["id", "source", "solver", "cards", "tactic", "status"],
-        case((column.settled > revision, null()), else_=column.reward),
-        *column["calls", "prompt_tokens", "completion_tokens", "draw", "run", "step", "pass_index", "skipped"],
-    )
-    found = connection.execute(query.where(column.revision <= revision, *where).order_by(column.position))
-    return [
-        Episode(id, sources[source], solver, tuple(cards), tactic, status, reward, Usage(calls, prompt, reply), *rest)
-        for id, source, solver, cards, tactic, status, reward, calls, prompt, reply, *rest in found
-    ]
+    reward = case((column.settled > revision, null()), else_=column.reward).label("reward")
+    query = select(*(reward if field.name == "reward" else column[field.name] for field in fields(Episode)))
+    query = query.where(column.revision <= revision, *where).order_by(column.position)
+    return _build(Episode, connection.execute(query), sources)
+
+
+def _build(kind: Callable[..., T], found: CursorResult[Any], sources: Mapping[str, Source]) -> list[T]:
+    """From rows that hold the fields in order, with a key in place of the source."""
+    at = list(found.keys()).index("source")
+    return [kind(*row[:at], row[at] and sources[row[at]], *row[at + 1 :]) for row in map(tuple, found)]

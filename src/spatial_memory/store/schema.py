@@ -11,11 +11,12 @@ from spatial_memory.store.sqlite import MEMORY, Sqlite
 from spatial_memory.values import InputError, RunStopped
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+NOT_A_FILE = re.compile(r"^\s*[\w+:]{2,}:/|\bpassword=")  # a scheme of one letter is a Windows drive
 
 
 def open_database(location: str, *, create: bool) -> Database:
     database: Database
-    if re.match(r"\s*[\w+]{2,}:/", location):  # one letter is a Windows drive
+    if NOT_A_FILE.search(location):
         from spatial_memory.store.postgres import Postgres
 
         database = Postgres(location.strip())

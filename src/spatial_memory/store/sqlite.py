@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, NullPool, QueuePool, StaticPool, Table, create_engine
+from sqlalchemy import Connection, NullPool, QueuePool, StaticPool, Table, create_engine, event
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import OperationalError
 
@@ -33,6 +33,8 @@ class Sqlite(Database):
                 engine = create_engine("sqlite://", creator=lambda: _connect(uri), poolclass=QueuePool, max_overflow=-1)
             else:
                 engine = create_engine("sqlite://", creator=lambda: _connect_read_only(path), poolclass=NullPool)
+        # SQLAlchemy drops a connection that Ctrl-C interrupts, and a bank in memory would go with it.
+        event.listen(engine, "handle_error", lambda context: setattr(context, "is_disconnect", False))
         super().__init__(engine, location)
         self._written = False
         self._write_turn = threading.Lock()  # quicker and fairer than SQLite's polling

@@ -79,10 +79,10 @@ class Store:
         sources = rows.source_rows(item.source for item in (*episodes, *cards))
         with self.database.write() as connection:
             stamp = {"revision": connection.scalar(_NEXT_REVISION), "created": time.time()}
-            new = self._insert(connection, tables.episodes, [rows.episode_row(e, sources) | stamp for e in episodes])
+            new = self._insert(connection, tables.episodes, [rows.sourced_row(e, sources) | stamp for e in episodes])
             ignored = {episode.id for episode in episodes} - new
             cards = [card for card in cards if card.episode not in ignored or _has_episode(connection, card.episode)]
-            new_cards = self._insert(connection, tables.cards, [rows.card_row(card, sources) | stamp for card in cards])
+            new_cards = self._insert(connection, tables.cards, [rows.sourced_row(c, sources) | stamp for c in cards])
             used = {e.source for e in episodes if e.id in new} | {c.source for c in cards if c.id in new_cards}
             self.database.add_new(connection, tables.sources, [sources[source] for source in used if source])
             if not new and not new_cards:

@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from spatial_memory.store.columns import AnyText, Json, Serial
+from spatial_memory.store.columns import AnyText, Cost, Ids, Json, Serial
 
 VERSION = "0001"
 
@@ -74,14 +74,13 @@ episodes = Table(
     Column("id", AnyText, nullable=False, unique=True),
     Column("source", Text, nullable=False),
     Column("solver", AnyText, nullable=False),
-    Column("cards", Json, nullable=False),
+    Column("cards", Ids, nullable=False),
     Column("tactic", AnyText, nullable=False),
     Column("status", Text, nullable=False),
     Column("reward", Double),
     Column("settled", BigInteger),  # the revision that brought the reward, where it came later
-    Column("calls", BigInteger, nullable=False),
-    Column("prompt_tokens", BigInteger, nullable=False),
-    Column("completion_tokens", BigInteger, nullable=False),
+    Column("cost", Cost, nullable=False),
+    Column("reflection_cost", Cost, nullable=False),
     Column("draw", AnyText, nullable=False),
     Column("run", AnyText),
     Column("step", Integer),
