@@ -1,0 +1,75 @@
+"""Text and lists from a cell, whichever format it came from."""
+
+import ast
+import json
+import math
+import reprlib
+from decimal import Decimal
+from typing import Any
+
+from spatial_memory.data.rows import Cells, missing_column
+from spatial_memory.values.errors import InputError
+
+MAX_TEXT = 100_000
+
+_MAX_LITERAL_ITEMS = 100_000  # Python's parser needs far more memory than its input
+
+
+def is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return not cell or cell.isspace()
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def first(cells: Cells, *names: str) -> Any:
+    """The first of these columns that is filled in, or None."""
+    return next((cells[name] for name in names if not is_blank(cells.get(name))), None)
+
+
+def required(cells: Cells, *names: str) -> Any:
+    if not any(name in cells for name in names):
+        raise InputError(missing_column(names, cells))
+    if (cell := first(cells, *names)) is None:
+        raise InputError(f"the {names[0]!r} cell is empty")
+    return cell
+
+
+def as_text(cell: object, what: str) -> str:
+    if is_blank(cell):
+        return ""
+    if not isinstance(cell, str | int | float | Decimal):
+        raise InputError(f"the {what} must be text or a number, not {reprlib.repr(cell)}")
+    text = str(cell)
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the {what} is over the limit of {MAX_TEXT:,} characters")
+    # No database stores a NUL or half a surrogate pair.
+    return text.encode(errors="replace").decode().replace("\0", "").replace("\r\n", "\n").strip()
+
+
+def as_label(cell: object, what: str) -> str:
+    """Text that names something. A column with gaps turns 7 into 7.0, which is still the name 7."""
+    return as_text(int(cell) if isinstance(cell, float) and cell.is_integer() else cell, what)
+
+
+def as_structure(cell: Any) -> Any:
+    """The list or object that a cell spells in JSON or Python; any other cell as it is."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "(", "{")):
+        return cell
+    for parse in (json.loads, ast.literal_eval) if cell.count(",") < _MAX_LITERAL_ITEMS else ():
+        try:
+            return parse(cell.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return cell
+
+
+def as_list(cell: object) -> list[Any]:
+    """A list, written out or not; a lone value is a list of one."""
+    value = as_structure(cell)
+    return list(value) if isinstance(value, list | tuple) else [] if is_blank(value) else [value]
+
+
+def separated(text: str) -> list[str]:
+    """The items of a list that was typed into one cell."""
+    separator = next((separator for separator in "\n|;" if separator in text), ",")
+    return [item.strip() for item in text.split(separator) if item.strip()]

@@ -1,0 +1,119 @@
+"""A row's gold answer, and the kind of question that it implies."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from spatial_memory.answers.units import convert, with_unit
+from spatial_memory.data.cells import as_text
+from spatial_memory.data.choices import Naming, right_letter
+from spatial_memory.data.numbers import Numeral, read_numeral
+from spatial_memory.data.regions import is_region, read_region
+from spatial_memory.data.rows import column_name
+from spatial_memory.values.errors import InputError
+from spatial_memory.values.image import Image
+from spatial_memory.values.problem import Answer
+from spatial_memory.values.query import Kind
+
+KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+
+# With the words that spreadsheets in the commonest locales write for a Boolean.
+_YES_NO = dict.fromkeys(["yes", "true", "wahr", "vrai", "verdadero", "vero"], "yes")
+_YES_NO |= dict.fromkeys(["no", "false", "falsch", "faux", "falso"], "no")
+_SHORT_YES_NO = {"y": "yes", "1": "yes", "1.0": "yes", "n": "no", "0": "no", "0.0": "no"}
+# A spreadsheet saves 2.0 as 2, so a whole number alone does not prove a count.
+_ASKS_FOR_MEASURE = re.compile(
+    r"\bhow (?:far|tall|high|long|wide|deep|big|large|thick|close|much)\b"
+    r"|\bwhat(?: is|'s| was) the (?:\w+ ){0,2}(?:distance|height|length|width|depth|size|area|volume|angle|ratio)\b"
+    r"|\b(?:in|how many) (?:(?:centi|milli|kilo)?met(?:er|re)s|feet|inches|degrees|cm|mm)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """All that a row says about its answer."""
+
+    answer: object
+    question: str
+    images: tuple[Image, ...]
+    options: tuple[str, ...]
+    kind: Kind | None
+    unit: str | None
+    tolerance: float | None
+
+
+class Habits(NamedTuple):
+    """How the file's clear rows are written. They settle the rows that could be read in two ways."""
+
+    naming: Naming | None
+    decimal_marks: frozenset[str]
+
+
+class Gold(NamedTuple):
+    kind: Kind
+    answer: Answer
+    unit: str | None = None
+
+
+def read_kind(text: str) -> Kind | None:
+    kind = KINDS.get(column_name(text).replace("/", "_"))
+    if text and not kind:
+        raise InputError(f"the kind {text!r} is none of {', '.join(KINDS)}")
+    return kind
+
+
+def read_gold(label: Label, habits: Habits) -> Gold:
+    kind = label.kind or _inferred_kind(label)
+    if kind == "point":
+        return Gold(kind, read_region(label.answer, label.images))
+    text = as_text(label.answer, "answer")
+    if kind == "choice" and not label.options:
+        raise InputError("a choice needs options: an 'options' column, or columns A, B, ...")
+    if kind == "choice":
+        return Gold(kind, right_letter(text, label.options, habits.naming))
+    if kind == "text":
+        return Gold(kind, text)
+    if kind == "yes_no" and (word := _yes_no(text) or _SHORT_YES_NO.get(text.lower())):
+        return Gold(kind, word)
+    if kind == "number" and (numeral := _quantity(text, label.unit)):
+        return _measure(numeral.value(habits.decimal_marks), numeral.rest, label.unit)
+    if kind == "count" and (numeral := read_numeral(text)) and not numeral.rest:
+        count = numeral.value(habits.decimal_marks)
+        if count.is_integer() and count >= 0:
+            return Gold(kind, int(count))
+    raise InputError(f"the answer {text!r} does not fit the kind {kind!r}")
+
+
+def _inferred_kind(label: Label) -> Kind:
+    if label.options:
+        return "choice"
+    if is_region(label.answer):
+        return "point"
+    text = as_text(label.answer, "answer")
+    if _yes_no(text):
+        return "yes_no"
+    if not (numeral := _quantity(text, label.unit)):
+        return "text"
+    measured = numeral.rest or label.unit or label.tolerance or _ASKS_FOR_MEASURE.search(label.question)
+    return "count" if numeral.is_whole and not measured else "number"
+
+
+def _yes_no(text: str) -> str | None:
+    return _YES_NO.get(text.lower().rstrip("."))
+
+
+def _quantity(text: str, unit: str | None) -> Numeral | None:
+    """A number that stands alone or with a unit."""
+    numeral = read_numeral(text)
+    known = numeral and (numeral.rest == unit or with_unit(1, numeral.rest, 0)[2] == len(numeral.rest))
+    return numeral if known else None
+
+
+def _measure(value: float, rest: str, unit: str | None) -> Gold:
+    value, written, _ = with_unit(value, "" if rest == unit else rest, 0)
+    if not written or not unit:
+        return Gold("number", value, unit or written)
+    if (converted := convert(value, written, unit)) is None:
+        raise InputError(f"the answer is in {written}, which cannot be turned into the row's unit, {unit}")
+    return Gold("number", converted, unit)

@@ -1,0 +1,39 @@
+"""The way in: a file or a benchmark's name."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+
+from spatial_memory.data import vlmevalkit
+from spatial_memory.data.files import read_rows
+from spatial_memory.data.pictures import Pictures
+from spatial_memory.data.questions import read_problems
+from spatial_memory.data.splitting import sample
+from spatial_memory.values.errors import InputError
+from spatial_memory.values.problem import Problem
+
+
+def load_problems(
+    data: str | Path, *, protocol: Literal["default", "paper"] = "default", limit: int | None = None, seed: int = 0
+) -> list[Problem]:
+    """The questions in a file, or in a benchmark named as `omni3d` or `omni3d:PATH`. Images are read when needed.
+
+    `protocol` picks a benchmark's official metric or the paper's. `limit` takes a sample, which `seed` fixes.
+    """
+    if protocol not in ("default", "paper"):
+        raise InputError(f"The protocol is 'default' or 'paper', not {protocol!r}")
+    if limit is not None and limit < 1:
+        raise InputError(f"The limit must be at least 1, not {limit}")
+    problems = sample(_file_problems(Path(data).expanduser()), limit, seed)
+    if not problems:
+        raise InputError(f"{data} holds no rows with a 'question' and an 'answer'")
+    return problems
+
+
+def _file_problems(file: Path) -> list[Problem]:
+    rows = read_rows(file)
+    if (head := next(rows, None)) is None:
+        return []
+    if vlmevalkit.is_vlmevalkit(head):
+        return read_problems(chain([head], rows), vlmevalkit.pictures_for(file), vlmevalkit.translate)
+    return read_problems(chain([head], rows), Pictures(file.parent))

@@ -1,0 +1,131 @@
+"""From rows in the documented columns to problems. Benchmarks translate their rows into these columns first."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from spatial_memory.data.cells import as_label, as_structure, as_text, first, is_blank, required
+from spatial_memory.data.checks import check_labels
+from spatial_memory.data.choices import Naming, read_options, readings
+from spatial_memory.data.golds import Habits, Label, read_gold, read_kind
+from spatial_memory.data.numbers import decimal_marks, read_tolerance
+from spatial_memory.data.pictures import Pictures, is_picture
+from spatial_memory.data.rows import Cells, Faults, Row, missing_column
+from spatial_memory.data.wording import inline_options
+from spatial_memory.values.errors import InputError
+from spatial_memory.values.image import Image
+from spatial_memory.values.problem import Problem
+from spatial_memory.values.query import Query
+
+IMAGE_COLUMNS = ("images", "image", "image_path")
+SAME_IMAGES_AS = "same images as"  # a translator's way to name another row; no file's column has spaces
+
+_NUMBERED_IMAGE_COLUMN = re.compile(r"image_?\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """A row that waits for the rest of its file."""
+
+    place: str
+    id: str
+    label: Label
+    category: str
+    group: str
+    same_images_as: str
+
+
+def read_problems(
+    rows: Iterable[Row],
+    pictures: Pictures,
+    translate: Callable[[Cells], Cells] = lambda cells: cells,
+    naming: Naming | None = None,
+) -> list[Problem]:
+    """`naming` says how answers name options, where the format fixes that."""
+    faults, drafts = Faults(), []
+    filled = (row for row in rows if row.fault or not all(map(is_blank, row.cells.values())))
+    for number, row in enumerate(filled, 1):
+        place = f"{row.file}, {row.place}"
+        try:
+            if row.fault:
+                raise InputError(row.fault)
+            drafts.append(_draft(translate(row.cells), pictures, place, number))
+        except InputError as error:
+            faults.add(place, error)
+
+    labels = {draft.id: draft.label for draft in drafts}
+    habits = Habits(naming or _naming(labels.values()), _decimal_marks(labels.values()))
+    placed = []
+    for draft in drafts:
+        try:
+            placed.append((draft.place, _problem(draft, _with_shared_images(draft, labels), habits)))
+        except InputError as error:
+            faults.add(draft.place, error)
+    check_labels(placed, faults)
+    faults.report()
+    return [problem for _, problem in placed]
+
+
+def _draft(cells: Cells, pictures: Pictures, place: str, number: int) -> _Draft:
+    def text(column: str) -> str:
+        return as_label(cells.get(column), column)
+
+    question = as_text(required(cells, "question"), "question")
+    answer, options, kind = required(cells, "answer", "mask"), read_options(cells), read_kind(text("kind"))
+    if kind not in (None, "choice"):
+        options = ()
+    elif not options and re.fullmatch(r"\(?[A-Z]\)?", answer if isinstance(answer, str) else ""):
+        question, inline = inline_options(question)
+        options = tuple(inline)
+    if not options and kind in (None, "point"):
+        answer = _mask(answer, pictures) or answer
+    tolerance = read_tolerance(text("tolerance")) if text("tolerance") else None
+    label = Label(answer, question, _images(cells, pictures), options, kind, text("unit") or None, tolerance)
+    return _Draft(place, text("id") or str(number), label, text("category"), text("group"), text(SAME_IMAGES_AS))
+
+
+def _images(cells: Cells, pictures: Pictures) -> tuple[Image, ...]:
+    if numbered := sorted(filter(_NUMBERED_IMAGE_COLUMN.fullmatch, cells), key=lambda name: (len(name), name)):
+        return pictures.all_in([cells.get("image"), *(cells[name] for name in numbered)])
+    if (cell := first(cells, *IMAGE_COLUMNS)) is not None:
+        return pictures.all_in(cell)
+    if any(name in cells for name in IMAGE_COLUMNS):
+        raise InputError("the image cell is empty; write [] for a question with no image")
+    for name, cell in cells.items():
+        if name not in ("question", "answer") and is_picture(cell[0] if isinstance(cell, list) and cell else cell):
+            raise InputError(f"{missing_column(['image', 'images'], cells)}; rename {name!r} if it holds the image")
+    return ()
+
+
+def _mask(answer: object, pictures: Pictures) -> Image | None:
+    named = as_structure(answer)
+    cell = named.get("mask") or named if isinstance(named, dict) else named
+    return next(iter(pictures.all_in(cell)), None) if is_picture(cell) else None
+
+
+def _naming(labels: Iterable[Label]) -> Naming | None:
+    choices = (label for label in labels if label.options and isinstance(label.answer, str))
+    found = (readings(str(label.answer).strip(), label.options) for label in choices)
+    namings = {naming for ways in found if len(ways) == 1 for naming in ways}
+    return namings.pop() if len(namings) == 1 else None
+
+
+def _decimal_marks(labels: Iterable[Label]) -> frozenset[str]:
+    return decimal_marks(
+        label.answer.strip() for label in labels if isinstance(label.answer, str) and not label.options
+    )
+
+
+def _with_shared_images(draft: _Draft, labels: dict[str, Label]) -> Label:
+    if not draft.same_images_as:
+        return draft.label
+    if not (other := labels.get(draft.same_images_as)) or not other.images:
+        raise InputError(f"the image cell names row {draft.same_images_as!r}, but no such row holds an image")
+    return replace(draft.label, images=other.images)
+
+
+def _problem(draft: _Draft, label: Label, habits: Habits) -> Problem:
+    gold = read_gold(label, habits)
+    query = Query(label.question, label.images, label.options, gold.kind, gold.unit)
+    tolerance = Problem.tolerance if label.tolerance is None else label.tolerance
+    return Problem(draft.id, query, gold.answer, tolerance, draft.category, draft.group)
