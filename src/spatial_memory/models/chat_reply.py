@@ -1,0 +1,58 @@
+"""The body of a chat completion as a Reply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from spatial_memory.models.failures import Failure, Trouble, failure_of
+from spatial_memory.values import Reply
+from spatial_memory.values.thinking import split_thinking
+
+
+def read_reply(body: Mapping[str, Any]) -> Reply:
+    """Raises Failure if generation broke off, and a built-in error if this is no completion."""
+    choice = body["choices"][0]
+    if choice.get("error") or body.get("error"):
+        raise failure_of(200, {}, choice.get("error") or body["error"])
+    finish = str(choice.get("finish_reason")).lower()
+    if finish in ("abort", "error"):
+        raise Failure(Trouble.UNCLEAR, f"The reply broke off, with finish reason {finish!r}.")
+    if finish.startswith("content_filter"):
+        raise Failure(Trouble.LASTING, "Its content filter withheld the reply.")
+    truncated = finish in ("length", "repetition", "max_tokens")
+
+    message = choice["message"]
+    inline, text = split_thinking(_text(message.get("content")))
+    thinking = _text(message.get("reasoning") or message.get("reasoning_content")).strip()
+    if not (text or inline or truncated):
+        # A server's reasoning parser that does not suit the model takes the whole reply for thinking.
+        thinking, text = split_thinking(thinking)
+    thinking = "\n".join(filter(None, (thinking, inline)))
+
+    usage = body.get("usage") or {}
+    prompt, completion, total = (int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion", "total"))
+    return Reply(
+        text,
+        truncated,
+        prompt,
+        max(completion, total - prompt),  # Gemini counts thinking in the total alone
+        thinking,
+        {} if thinking else _first_token_logprobs(choice),  # a thought's first token says nothing of the answer
+    )
+
+
+def _text(content: str | list[Mapping[str, Any]] | None) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""
+
+
+def _first_token_logprobs(choice: Mapping[str, Any]) -> dict[str, float]:
+    tokens = (choice.get("logprobs") or {}).get("content") or [{}]
+    logprobs: dict[str, float] = {}
+    for entry in tokens[0].get("top_logprobs") or []:
+        token, logprob = entry["token"], entry["logprob"]
+        if logprob is not None:
+            logprobs[token] = float(np.logaddexp(logprobs[token], logprob) if token in logprobs else logprob)
+    return logprobs

@@ -1,0 +1,152 @@
+"""JSON calls to one route of a server, retried for as long as that can help."""
+
+import asyncio
+import contextlib
+import io
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import aiohttp
+import orjson
+
+from spatial_memory.models.endpoint import Endpoint
+from spatial_memory.models.failures import Failure, Trouble, failure_of
+from spatial_memory.models.notices import Notices
+from spatial_memory.models.patience import Patience
+from spatial_memory.models.sessions import Sessions
+from spatial_memory.values import CallFailed, RunStopped
+
+T = TypeVar("T")
+
+SILENCE_SECONDS = 60.0
+_FAILURES_BEFORE_WARNING = 4
+_FAILURES_BEFORE_PROBING = 6
+_PROBES_THAT_BLAME_THE_REQUEST = 4
+
+
+class Client:
+    """`probe` is the smallest request for the route: if it succeeds while another fails, the fault is the other's."""
+
+    def __init__(self, endpoint: Endpoint, route: str, probe: Mapping[str, Any]) -> None:
+        self._endpoint = endpoint
+        self._url = endpoint.url(route)
+        self._probe = probe
+        self._headers = {"Content-Type": "application/json", **endpoint.headers}
+        self._sessions = Sessions()
+        self._notices = Notices()
+        self._answers = 0
+        self._answered_at = 0.0
+
+    async def post(
+        self, body: Mapping[str, Any], read: Callable[[Any], T], seconds: float, headers: Mapping[str, str] = {}
+    ) -> T:
+        """What `read` makes of the reply. Each attempt may take `seconds`. Raises CallFailed or RunStopped."""
+        if self._endpoint.lacks_key:
+            raise RunStopped(f"{self._endpoint} needs a key. Set {self._endpoint.provider.key_variables[0]}.")
+        patience, probes_answered = Patience(), 0
+        while True:
+            started = time.monotonic()
+            try:
+                return await self._attempt(body, read, seconds, headers)
+            except Failure as error:
+                failure = error
+            cause = self._endpoint.quote(failure.cause)
+            if failure.trouble is Trouble.LASTING or probes_answered == _PROBES_THAT_BLAME_THE_REQUEST:
+                raise CallFailed(f"The server refused the call. {cause}")
+            if failure.trouble in (Trouble.BAD_KEY, Trouble.NOT_FOUND, Trouble.FATAL):
+                raise RunStopped(f"{self._endpoint} refuses calls. {await self._advice(failure)}{cause}")
+            suspect = failure.trouble is Trouble.UNCLEAR and patience.failures >= _FAILURES_BEFORE_PROBING
+            if suspect and await self._answers_probe(read, seconds, headers):
+                probes_answered += 1
+            else:
+                probes_answered = 0
+                await self._pause(patience, failure, time.monotonic() - started)
+
+    async def close(self) -> None:
+        await self._sessions.close()
+
+    async def _pause(self, patience: Patience, failure: Failure, seconds: float) -> None:
+        pause = patience.pause_after(failure, seconds, self._answers)
+        cause = self._endpoint.quote(failure.cause)
+        if pause is None:
+            raise RunStopped(f"Gave up on {self._endpoint}. {await self._advice(failure)}{cause}")
+        if patience.failures >= _FAILURES_BEFORE_WARNING or max(pause, seconds) > 5:
+            message = f"Waiting for {self._endpoint}, for up to {patience.limit(failure):.0f} s. {cause}"
+            self._notices.warn("retrying", message, every=15)
+        await asyncio.sleep(pause)
+
+    async def _answers_probe(self, read: Callable[[Any], object], seconds: float, headers: Mapping[str, str]) -> bool:
+        try:
+            await self._attempt(self._probe, read, seconds, headers)
+        except Failure:
+            return False
+        return True
+
+    async def _attempt(
+        self, body: Mapping[str, Any], read: Callable[[Any], T], seconds: float, headers: Mapping[str, str]
+    ) -> T:
+        reminder = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self._note_silence, seconds)
+        try:
+            async with asyncio.timeout(seconds):
+                response, content = await self._send("POST", self._url, orjson.dumps(body), headers)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Failure(Trouble.UNREACHABLE, f"Could not connect: {getattr(error, 'os_error', error)}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            if isinstance(error, TimeoutError) and not error.args:
+                raise Failure(Trouble.PASSING, f"No reply within the time-out of {seconds:g} s.") from None
+            raise Failure(Trouble.PASSING, f"The connection broke: {error}") from None
+        finally:
+            reminder.cancel()
+        if response.status == 200:
+            with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
+                result = read(content)
+                self._answers += 1
+                self._answered_at = time.monotonic()
+                return result
+        raise failure_of(response.status, response.headers, content)
+
+    async def _send(
+        self, method: str, url: aiohttp.typedefs.StrOrURL, data: bytes, headers: Mapping[str, str]
+    ) -> tuple[aiohttp.ClientResponse, Any]:
+        async with (
+            self._sessions.use() as session,
+            session.request(
+                method,
+                url,
+                data=io.BytesIO(data) if len(data) > 2**20 else data,  # aiohttp wants a large body as a stream
+                headers={**self._headers, **headers},
+                proxy=self._endpoint.proxy,
+                allow_redirects=False,
+            ) as response,
+        ):
+            text = await response.text("utf-8", errors="replace")
+        try:
+            return response, orjson.loads(text)
+        except orjson.JSONDecodeError:
+            return response, text
+
+    def _note_silence(self, seconds: float) -> None:
+        if time.monotonic() - self._answered_at >= SILENCE_SECONDS:
+            message = (
+                f"Waiting for a reply from {self._endpoint}. A call is sent again after {seconds:.0f} s (--timeout)."
+            )
+            self._notices.warn("silence", message, every=300)
+
+    async def _advice(self, failure: Failure) -> str:
+        provider = self._endpoint.provider
+        if failure.trouble is Trouble.BAD_KEY:
+            return f"Check the key in {provider.key_variables[0]}. "
+        if failure.trouble is Trouble.NOT_FOUND:
+            return f"Check the URL and the model's name. {await self._served_models()}"
+        if failure.trouble is Trouble.UNREACHABLE:
+            return "Check that the server is running at that URL. "
+        return f"It asks for a wait of {failure.wait:.0f} s. " if failure.wait else ""
+
+    async def _served_models(self) -> str:
+        with contextlib.suppress(aiohttp.ClientError, OSError, LookupError, TypeError):
+            async with asyncio.timeout(2):
+                _, listing = await self._send("GET", self._endpoint.url("models"), b"", {})
+            if 0 < len(listing["data"]) <= 10:
+                return f"It serves {self._endpoint.quote(', '.join(model['id'] for model in listing['data']))}. "
+        return ""

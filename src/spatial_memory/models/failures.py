@@ -1,0 +1,102 @@
+"""What a server's error means: try again, give up on this question, or stop."""
+
+import contextlib
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+
+class Trouble(Enum):
+    UNREACHABLE = auto()  # no connection was made
+    PASSING = auto()
+    BUSY = auto()  # a rate limit, or a full queue
+    UNCLEAR = auto()  # an internal error, which is either the server's or this request's
+    LASTING = auto()  # for this request
+    BAD_KEY = auto()
+    NOT_FOUND = auto()
+    FATAL = auto()
+
+
+class Failure(Exception):
+    """One attempt that gave no reply. `cause` may hold secrets, so it stays out of the exception's text."""
+
+    def __init__(self, trouble: Trouble, cause: str, wait: float = 0.0) -> None:
+        super().__init__()
+        self.trouble, self.cause, self.wait = trouble, cause, wait
+
+
+TOO_LONG = re.compile(
+    r"maximum (context|model|allowed|input) length|context.length.exceeded|exceed.context.size|context window"
+    r"|available context size|longer than the model|too large to process|token count",
+    re.IGNORECASE,
+)
+_BAD_KEY = r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid|missing).api.key"
+_NO_CREDIT = r"insufficient.quota|billing.hard.limit|(insufficient|out of) (credit|balance|funds)|credit balance|PerDay"
+_NO_MODEL = (
+    r"model.not.found|(unknown|invalid|not a valid) model|model \S+ (does not exist|(is )?not found)|is pinned to"
+)
+_NO_VISION = r"image input is not supported|not a multimodal model|not support image|image_url is only supported"
+_ABOUT_REQUEST = r"logprobs|response_format|schema|grammar|template|jinja|failed to (load|decode) image|flagged"
+
+
+def failure_of(status: int, headers: Mapping[str, str], body: Any) -> Failure:
+    """`body` is the parsed JSON, or else the text."""
+    error = _unwrap(body)
+    if status == 200:
+        code = str(error.get("code"))
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else 400 if "invalid_request" in str(error) else 500
+    message = str(error.get("message") or error.get("detail") or body)
+    if isinstance(details := error.get("metadata"), dict) and "raw" in details:
+        message += f" {details['raw']}"  # OpenRouter puts the real provider's words here
+    if 300 <= status < 400:
+        message = f"it redirects to {headers.get('Location')}, and redirects are not followed"
+    everything = str(body)[:10_000]
+    wait = _wait(headers, everything)
+    return Failure(_trouble(status, everything, wait), f"HTTP {status}: {message}", wait)
+
+
+def _unwrap(body: Any) -> Mapping[str, Any]:
+    """Errors come flat (SGLang), under "error" (most servers), or inside a list as well (Gemini)."""
+    if isinstance(body, list) and body:
+        return _unwrap(body[0])
+    if isinstance(body, dict):
+        return _unwrap(body["error"]) if body.get("error") else body
+    return {"message": body}
+
+
+def _trouble(status: int, text: str, wait: float) -> Trouble:
+    def says(pattern: str) -> bool:
+        return re.search(pattern, text, re.IGNORECASE) is not None
+
+    if status == 401 or (status < 500 and says(_BAD_KEY)):
+        return Trouble.BAD_KEY
+    if says(_NO_CREDIT) or says(_NO_VISION):
+        return Trouble.FATAL
+    if status == 404 or (status == 400 and says(_NO_MODEL)):
+        return Trouble.NOT_FOUND
+    if status == 429 or (status == 402 and wait) or (status == 503 and says("loading model|queue|pending requests")):
+        return Trouble.BUSY
+    if status in (403, 500, 501) and (says(_ABOUT_REQUEST) or TOO_LONG.search(text)):
+        return Trouble.LASTING
+    if status == 403:
+        return Trouble.BAD_KEY
+    if status < 400 or status in (402, 405, 407, 410, 501):
+        return Trouble.FATAL
+    if status == 500:
+        return Trouble.UNCLEAR
+    return Trouble.PASSING if status > 500 or status in (408, 409, 425, 499) else Trouble.LASTING
+
+
+def _wait(headers: Mapping[str, str], text: str) -> float:
+    """The seconds that the server asks for, or 0."""
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0.0, float(headers["Retry-After"]))
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time())
+    delay = re.search(r"retryDelay\W+(\d+\.?\d*)s", text)
+    return float(delay[1]) if delay else 0.0

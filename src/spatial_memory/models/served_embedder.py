@@ -1,0 +1,80 @@
+"""An embedder behind any server that speaks OpenAI's protocol."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from spatial_memory.models.base import Matrix
+from spatial_memory.models.client import Client
+from spatial_memory.models.endpoint import Endpoint
+from spatial_memory.models.failures import TOO_LONG
+from spatial_memory.models.providers import Provider
+from spatial_memory.values import CallFailed, RunStopped
+from spatial_memory.values.blocking import run_sync
+
+# A token is at least a byte, so these keep within OpenAI's limits with no need of its tokenizer.
+_TEXT_BYTES = 8000
+_BATCH_BYTES = 300_000
+_SHORTEST_CUT = 64
+_SECONDS = 300
+
+
+class ServedEmbedder:
+    def __init__(self, provider: Provider, model: str, base_url: str | None) -> None:
+        self.name = f"{provider.name}/{model}"
+        self._model = model
+        self._batch_size = provider.embedding_batch
+        self._client = Client(Endpoint(provider, base_url), "embeddings", {"model": model, "input": ["OK"]})
+
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        if not texts:
+            return np.zeros((0, 0), dtype=np.float32)
+        return run_sync(self._embed_all([_sendable(text) for text in texts]))
+
+    async def _embed_all(self, texts: list[str]) -> Matrix:
+        try:
+            return np.concatenate([await self._embed(batch) for batch in _batches(texts, self._batch_size)])
+        finally:
+            await self._client.close()
+
+    async def _embed(self, texts: list[str]) -> Matrix:
+        try:
+            rows = await self._client.post({"model": self._model, "input": texts}, _read_rows, _SECONDS)
+        except CallFailed as refusal:
+            # Halving meets a lower limit on the batch, and finds the text that is too long for the model.
+            if middle := len(texts) // 2:
+                return np.concatenate([await self._embed(texts[:middle]), await self._embed(texts[middle:])])
+            if TOO_LONG.search(str(refusal)) and len(texts[0]) > _SHORTEST_CUT:
+                return await self._embed([texts[0][: len(texts[0]) // 2]])
+            raise RunStopped(f"{self.name} cannot embed. {refusal}") from None
+        if len(rows) != len(texts):
+            raise RunStopped(f"{self.name} gave {len(rows)} vectors for {len(texts)} texts.")
+        return rows
+
+
+def _sendable(text: str) -> str:
+    """Servers refuse a blank text."""
+    return text.strip().encode(errors="replace")[:_TEXT_BYTES].decode(errors="ignore") or "."
+
+
+def _batches(texts: list[str], most: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        length = len(text.encode())
+        if len(batch) == most or size + length > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += length
+    yield batch
+
+
+def _read_rows(body: Mapping[str, Any]) -> Matrix:
+    # The sort is stable, so rows without an index keep their place.
+    ordered = sorted(body["data"], key=lambda row: row.get("index") or 0)
+    rows = np.array([row["embedding"] for row in ordered], dtype=np.float32)
+    if rows.ndim != 2 or not np.isfinite(rows).all():
+        raise ValueError("not a matrix of numbers")
+    return rows
