@@ -126,7 +126,7 @@ def _fit(totals: Floats, sizes: Floats) -> _Fit | None:
     if np.count_nonzero(sizes) < 2:
         return None
     freedom = _freedom(sizes)
-    imagined = _imagined_total(totals @ totals, np.count_nonzero(~np.isclose(totals, 0)), sizes)
+    imagined = _imagined_total(float(totals @ totals), int(np.count_nonzero(~np.isclose(totals, 0))), sizes)
     totals = np.append(totals, [imagined, -imagined])
     sizes = np.append(sizes, [sizes.mean()] * 2)
     leaving_one_out = (totals.sum() - totals) / (sizes.sum() - sizes)
@@ -134,8 +134,9 @@ def _fit(totals: Floats, sizes: Floats) -> _Fit | None:
 
 
 def _imagined_total(squares: float, discordant: float, sizes: Floats) -> float:
-    """The root mean square of the clusters that differ, counting one more in which every answer changed."""
-    return float(np.sqrt((squares + (sizes @ sizes / sizes.sum()) ** 2) / (discordant + 1)))
+    """As large as the clusters that differ. While those are few, allow for an unseen one in which every answer does."""
+    whole_cluster = sizes @ sizes / sizes.sum()
+    return float(max((squares / max(discordant, 1)) ** 0.5, whole_cluster / (discordant + 1) ** 0.25))
 
 
 def _freedom(sizes: Floats) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatial_memory.data.generated import Candidate
-from spatial_memory.data.scenes.sight import CHECK_SIZE, is_clear, look, pixel_centres
+from spatial_memory.data.scenes.sight import CHECK_SIZE, is_clear, look, pixel_centres, stand_apart
 from spatial_memory.data.scenes.world import FLOOR, SHAPES, Scene, Solid, column
 
 SIDES = ("left", "right")
@@ -136,15 +136,13 @@ def free_space(scene: Scene, rng: Random) -> Iterator[Question]:
     for (solid,) in _picks(scene, rng, 1):
         for words, (x, y) in rng.sample(list(SPOTS.items()), len(SPOTS)):
             room = replace(solid, shape="sphere", x=solid.x + 1.5 * solid.width * x, y=solid.y + 1.5 * solid.width * y)
-            others = (other for other in scene.solids if other is not solid)
-            if scene.camera.frames(room) and all(room.apart(other) > room.reach + other.reach for other in others):
-                space = FreeSpace(solid, (x, y))
-                if space.mask(scene, CHECK_SIZE).mean() > 0.015:
-                    text = (
-                        f"Point to an empty spot on the floor directly {words} the {solid}, as seen from the camera, "
-                        f"and no farther from it than twice its width."
-                    )
-                    yield Question(text, "", kind="point", outcome=words, outcomes=len(SPOTS), space=space)
+            space = FreeSpace(solid, (x, y))
+            if _is_vacant(scene, room, solid) and space.mask(scene, CHECK_SIZE).mean() > 0.015:
+                text = (
+                    f"Point to an empty spot on the floor directly {words} the {solid}, as seen from the camera, "
+                    "and no farther from it than twice its width."
+                )
+                yield Question(text, "", kind="point", outcome=words, outcomes=len(SPOTS), space=space)
 
 
 CATEGORIES: dict[str, Callable[[Scene, Random], Iterator[Question]]] = {
@@ -182,3 +180,12 @@ def _gap_is_open(scene: Scene, one: Solid, other: Solid) -> bool:
     rest = (solid for solid in scene.solids if solid not in (one, other))
     side_by_side = abs(one.x - other.x) > 1.5 * abs(one.y - other.y)
     return side_by_side and all(middle.apart(solid) > one.apart(other) / 2 + solid.reach for solid in rest)
+
+
+def _is_vacant(scene: Scene, room: Solid, beside: Solid) -> bool:
+    """Whether another solid could stand there, on floor that the camera sees."""
+    return (
+        scene.camera.frames(room)
+        and all(stand_apart(room, other) for other in scene.solids if other is not beside)
+        and look(scene, scene.camera.project(column(room.x, room.y, 0))).owners[0] == FLOOR
+    )

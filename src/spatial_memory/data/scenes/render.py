@@ -14,7 +14,7 @@ SIZE = 512
 GAMMA = 2.0
 BATCH = 32768  # rays at a time: their arrays then stay in the processor's cache
 EDGE_CONTRAST = 0.05
-SUBPIXELS = np.array([[-1, 3, 1, -3], [-3, -1, 3, 1]], dtype=np.float32) / (8 * SIZE)
+SUBPIXELS: Array = np.array([[-1, 3, 1, -3], [-3, -1, 3, 1]], dtype=np.float32) / np.float32(8 * SIZE)
 
 Colour = tuple[int, int, int]
 COLOURS: dict[str, Colour] = {

@@ -1,0 +1,202 @@
+import json
+import re
+from collections import Counter, defaultdict
+from random import Random
+
+import PIL.Image
+import pytest
+
+from spatial_memory.data import load_problems
+from spatial_memory.data.boxes import write_box_questions
+from spatial_memory.values.errors import InputError
+
+CLASSES = ["cup", "lamp", "dog"]
+CUP = ("cup", [10, 10, 40, 20])  # top left, in a photo of 200 by 100
+LAMP = ("lamp", [150, 70, 30, 20])
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Writes a detection file and its photos, each given as a list of (class, bbox[, iscrowd]); returns the rows."""
+
+    def build(*photos, size=(200, 100), orientation=1, edit=lambda coco: None, out="out", **options):
+        coco = {"images": [], "annotations": [], "categories": [{"id": i, "name": n} for i, n in enumerate(CLASSES)]}
+        (tmp_path / "photos").mkdir(exist_ok=True)
+        exif = PIL.Image.Exif()
+        exif[274] = orientation
+        for id, boxes in enumerate(photos):
+            PIL.Image.new("RGB", size).save(tmp_path / f"photos/{id}.jpg", exif=exif)
+            coco["images"].append({"id": id, "file_name": f"{id}.jpg", "width": 200, "height": 100})
+            coco["annotations"] += [
+                {"image_id": id, "category_id": CLASSES.index(name), "bbox": bbox, "iscrowd": len(crowd)}
+                for name, bbox, *crowd in boxes
+            ]
+        edit(coco)
+        (tmp_path / "coco.json").write_text(json.dumps(coco), encoding="utf-8-sig")
+        return read(write_box_questions(tmp_path / "coco.json", tmp_path / "photos", tmp_path / out, **options))
+
+    return build
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def answer_of(row):
+    return row["options"][ord(row["answer"]) - ord("A")] if "options" in row else row["answer"]
+
+
+def random_photos(count):
+    """Dogs are mostly on the left and low, which would give their answers away."""
+    rng = Random(0)
+
+    def box(name):
+        skew = 2 if name == "dog" else 1
+        return name, [170 * rng.random() ** skew, 80 - 80 * rng.random() ** skew, 30, 20]
+
+    return [[box(name) for name in rng.choices(CLASSES, k=rng.randint(1, 7))] for _ in range(count)]
+
+
+def check_against(coco, rows):
+    """Works each answer out again from the question's words and the raw boxes."""
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    for row in rows:
+        (photo,) = (image for image in coco["images"] if row["image"].endswith("/" + image["file_name"]))
+        boxes = defaultdict(list)
+        for each in coco["annotations"]:
+            if each["image_id"] == photo["id"]:
+                boxes[names[each["category_id"]]].append(each["bbox"])
+        named = [boxes[name] for name in re.findall(rf"(?:the|every) ({'|'.join(boxes)})\b", row["question"])]
+        if row["kind"] == "count":
+            assert row["answer"] == len(named[0])
+            continue
+        assert all(len(instances) == 1 for instances in named)
+        x, y, width, height = named[0][0]
+        if row["kind"] == "point":
+            assert row["answer"][0] == pytest.approx([x / photo["width"], y / photo["height"]])
+            assert row["answer"][2] == pytest.approx([(x + width) / photo["width"], (y + height) / photo["height"]])
+            continue
+        x2, y2, width2, height2 = named[1][0] if named[1:] else (photo["width"] / 2, photo["height"] / 2, 0, 0)
+        truths = {"left": x + width < x2, "right": x > x2 + width2, "above": y + height < y2, "below": y > y2 + height2}
+        assert (truths | {"upper": truths["above"], "lower": truths["below"]})[answer_of(row)]
+
+
+def test_answers_are_right_and_balanced_for_each_wording(build, tmp_path):
+    rows = build(*random_photos(400))
+    check_against(json.loads((tmp_path / "coco.json").read_bytes()), rows)
+    assert len({row["category"] for row in rows}) == 6
+    assert len(rows) > 600
+    tallies = defaultdict(Counter)
+    for row in (row for row in rows if row["kind"] != "point"):
+        tallies[row["question"]][answer_of(row)] += 1
+        tallies[row["category"]][answer_of(row)] += 1
+        tallies[row["category"], "letters"][row["answer"]] += 1
+    for tally in tallies.values():
+        assert len(tally) > 1
+        assert max(tally.values()) - min(tally.values()) <= 1
+
+
+def test_real_photos(real_data, tmp_path):
+    folder = real_data / "coco-spatial"
+    path = write_box_questions(folder / "instances.json", folder / "images", tmp_path)
+    check_against(json.loads((folder / "instances.json").read_text()), read(path))
+    assert len(load_problems(path)) > 100
+
+
+def test_the_questions_load_from_anywhere(build, tmp_path):
+    (tmp_path / "deep/down").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "deep/down")
+    rows = build([CUP, LAMP], out="link")
+    assert {row["image"] for row in rows} == {"../../photos/0.jpg"}
+    problems = {problem.category: problem for problem in load_problems(tmp_path / "link/questions.jsonl")}
+    assert len(problems) == 6
+    assert len(problems["point"].answer.polygon) == 4
+    assert problems["count"].answer == 1
+    assert problems["count"].query.images[0].size == (200, 100)
+
+
+@pytest.mark.parametrize(
+    "cups",
+    [
+        [("cup", [10, 10, 40, 20], "crowd")],
+        [CUP, ("cup", [60, 10, 40, 20], "crowd")],
+        [("cup", [10, 10, 5, 5])],
+        [CUP, ("cup", [190, 10, 2, 2])],
+        [CUP, ("cup", [11, 10, 40, 20])],
+    ],
+    ids=["a crowd", "one and a crowd", "tiny", "one and a tiny one", "labelled twice"],
+)
+def test_doubtful_objects_are_never_asked_about(build, cups):
+    assert not any("cup" in row["question"] for row in build(*[[*cups, LAMP]] * 6))
+
+
+def test_close_calls_are_dropped(build):
+    rows = build([("cup", [60, 20, 39, 29]), ("lamp", [101, 50, 30, 20])])
+    assert {row["category"] for row in rows} == {"count", "point"}
+
+
+@pytest.mark.parametrize(("size", "orientation"), [((400, 200), 1), ((101, 50), 1), ((100, 200), 6)])
+def test_resized_photos_and_those_labelled_upright_are_used(build, size, orientation):
+    assert build([CUP], size=size, orientation=orientation, out="other") == build([CUP])
+
+
+@pytest.mark.parametrize(
+    ("size", "orientation", "cause"),
+    [((200, 100), 6, "EXIF"), ((200, 100), 3, "EXIF"), ((100, 200), 1, "proportions"), ((200, 200), 1, "proportions")],
+)
+def test_photos_that_the_boxes_may_not_fit_are_refused(build, size, orientation, cause):
+    with pytest.raises(InputError, match=rf"{cause}.*0\.jpg"):
+        build([CUP], size=size, orientation=orientation)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("gone.jpg", "not found"), ("../coco.json", "not readable")])
+def test_an_unusable_photo_is_left_out_and_reported(build, caplog, name, cause):
+    rows = build([CUP], [LAMP], edit=lambda coco: coco["images"][0].update(file_name=name))
+    assert {row["image"] for row in rows} == {"../photos/1.jpg"}
+    assert cause in caplog.text
+    assert name in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda coco: coco.pop("categories"), "categories: Field required"),
+        (lambda coco: coco["annotations"][1].update(bbox=[1, 2, 3]), r"annotations\[1\]\.bbox"),
+        (lambda coco: coco["annotations"][1].update(bbox=[1, 2, -3, 4]), r"annotations\[1\]\.bbox"),
+        (lambda coco: coco["annotations"][1].update(bbox=[150, 70, 180, 90]), "x, y, width, height"),
+        (lambda coco: coco["annotations"][1].update(image_id=7), r"annotations\[1\] names image or category '7'"),
+        (lambda coco: coco["images"][0].update(width=0), r"images\[0\]\.width"),
+        (lambda coco: coco["images"].append(coco["images"][0]), "same id"),
+        (lambda coco: coco["categories"][1].update(id=0), "same id"),
+        (lambda coco: coco["annotations"].clear(), "gives no question"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(build, tmp_path, edit, message):
+    with pytest.raises(InputError, match=rf"coco\.json.*{message}"):
+        build([CUP, LAMP], edit=edit)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("text", ["", '{"images": [', "[]", "[" * 100_000])
+def test_other_json_is_refused(tmp_path, text):
+    (tmp_path / "coco.json").write_text(text)
+    with pytest.raises(InputError, match="Expected a COCO detection file"):
+        write_box_questions(tmp_path / "coco.json", tmp_path, tmp_path)
+
+
+def test_bad_calls(tmp_path):
+    with pytest.raises(InputError, match="Cannot read"):
+        write_box_questions(tmp_path / "gone.json", tmp_path, tmp_path)
+    with pytest.raises(InputError, match="not a folder"):
+        write_box_questions(tmp_path / "gone.json", tmp_path / "gone", tmp_path)
+    with pytest.raises(InputError, match="at least 1"):
+        write_box_questions(tmp_path / "gone.json", tmp_path, tmp_path, limit=0)
+
+
+def test_limit_seed_and_repeating(build):
+    photos = random_photos(20)
+    rows = build(*photos, limit=10)
+    assert len(rows) == 10
+    assert build(*photos, limit=10) == rows
+    with pytest.raises(InputError, match="already exists"):
+        build(*photos, limit=10, seed=1)
