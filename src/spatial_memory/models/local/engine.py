@@ -27,12 +27,9 @@ class Engine(ABC):
     def step(self, drafts: Sequence[Any]) -> None:
         """Takes the drafts that `start` made some way towards their replies."""
 
-    def forget(self) -> bool:
-        """Empties the caches, and says whether they held anything."""
-        held = any(self.caches)
+    def forget(self) -> None:
         for cache in self.caches:
             cache.clear()
-        return held
 
 
 class GenerateEngine(Engine):

@@ -71,6 +71,7 @@ class _Worker:
         self._source = source
         self._engine: Engine | None = None
         self._batch = BATCH
+        self._on_trial: Call | None = None  # about to run alone, with empty caches
         self._waiting: deque[Call] = deque()
         self._running: list[Draft] = []
         self._arrival = threading.Condition()
@@ -135,13 +136,15 @@ class _Worker:
         calls = [draft.call for draft in self._running]
         self._running = []
         self._waiting.extendleft(reversed(calls))
-        if not engine.forget() and (not calls or self._batch == 1):
+        engine.forget()
+        if self._waiting[0] is self._on_trial:
             self._waiting.popleft().settle(
                 CallFailed(f"hf/{self._source} ran out of memory on one call. Use smaller images or a smaller model.")
             )
             self._batch = BATCH
         else:
             self._batch = max(1, len(calls) // 2)
+            self._on_trial = self._waiting[0] if self._batch == 1 else None
 
     def _stop_all(self, error: Exception) -> None:
         if not isinstance(error, SmaError):

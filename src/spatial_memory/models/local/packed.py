@@ -4,7 +4,6 @@ Each call attends to its own keys and values, which start from those of a cached
 between any two steps, and what one computes does not depend on the others.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -107,7 +106,7 @@ class PackedEngine(Engine):
         if not request.system:
             return 0
         blank = self.chat.tokens(self.chat.render(replace(request, parts=("",))))
-        return len(os.path.commonprefix([tokens[:-1], blank]))  # type: ignore[arg-type]
+        return next(i for i, token in enumerate(tokens) if i == len(tokens) - 1 or [token] != blank[i : i + 1])
 
     def _read(self, tokens: list[int]) -> Prefix:
         past = Past()
