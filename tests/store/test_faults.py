@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 from sqlalchemy import make_url
 
-from spatial_memory.store import Journal, Store
+from spatial_memory.store import Journal, Store, tables
 from spatial_memory.values import Reply, RunStopped
 from tests.store.samples import LABELS, card, ids, output, process
 
@@ -110,3 +110,12 @@ async def test_a_lost_server_stops_the_run_and_a_restart_goes_unnoticed(postgres
         postgres_admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
         journal.flush()
         assert Journal(store).get("k") == Reply("paid for")
+
+
+def test_a_frozen_writer_loses_its_lock(postgres_url):
+    with Store.open(postgres_url, create=True) as frozen, Store.open(postgres_url) as other:
+        frozen.database.begin_write = frozen.database.begin_write.replace("120s", "300ms")
+        with pytest.raises(RunStopped), frozen.database.write() as connection:
+            connection.execute(tables.bank.update().values(revision=99))
+            other.add(cards=[card("c")])
+        assert frozen.revision() == 1

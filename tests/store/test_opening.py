@@ -83,6 +83,7 @@ def test_a_damaged_file_is_named_as_such_and_left_alone(tmp_path):
         ("DROP TABLE sma_cards", "damaged .it lacks sma_cards"),
         ("UPDATE sma_episodes SET cards = '[tru'", "damaged"),
         ("DELETE FROM sma_sources", "damaged"),
+        ("UPDATE sma_sources SET fields = replace(fields, 'group', 'Jroup')", "damaged"),
     ],
 )
 def test_a_newer_or_altered_bank_is_refused(store, bank_url, statement, cause):

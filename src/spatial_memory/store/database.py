@@ -27,9 +27,14 @@ class Database(ABC):
         self._read_turn: AbstractContextManager[object] = nullcontext()
         self._write_turn: AbstractContextManager[object] = nullcontext()
 
-    def read(self) -> AbstractContextManager[Connection]:
-        """Every query inside sees the same moment."""
-        return self._transaction(self.begin_read, self._read_turn)
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Every query inside sees the same moment. Rows that can't be decoded there count as damage."""
+        try:
+            with self._transaction(self.begin_read, self._read_turn) as connection:
+                yield connection
+        except (JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, NoResultFound) as error:
+            raise self.damaged("a stored value is missing or can't be read") from error
 
     def write(self) -> AbstractContextManager[Connection]:
         """Commits at the end, unless it was rolled back."""
@@ -70,8 +75,6 @@ class Database(ABC):
                 yield connection
         except DBAPIError as error:
             raise self._explain(error.orig) from error
-        except (JSONDecodeError, NoResultFound) as error:
-            raise self.damaged("a stored value is missing or can't be read") from error
 
     @contextmanager
     def _transaction(self, begin: str, turn: AbstractContextManager[object]) -> Iterator[Connection]:

@@ -12,7 +12,7 @@ from spatial_memory.store.store import Store
 from spatial_memory.values import Reply, Usage
 
 _COLUMN = tables.replies.c
-_GET = select(_COLUMN["reply", "prompt_tokens", "completion_tokens"]).where(_COLUMN.key == bindparam("key"))
+_GET = select(*_COLUMN["reply", "prompt_tokens", "completion_tokens"]).where(_COLUMN.key == bindparam("key"))
 
 
 class Journal:
@@ -33,7 +33,7 @@ class Journal:
             return _reply(row["reply"], row["prompt_tokens"], row["completion_tokens"])
         with self._database.read() as connection:
             found = connection.execute(_GET, {"key": key}).first()
-        return None if found is None else _reply(*found)
+            return None if found is None else _reply(*found)
 
     async def put(self, key: str, reply: Reply, *, phase: str, run: str, step: int | None, question: str) -> None:
         """Returns once the reply is committed, which happens even if this task is cancelled. A key's first reply stays.
@@ -95,5 +95,5 @@ class Journal:
 
 
 def _reply(content: Row, prompt_tokens: int, completion_tokens: int) -> Reply:
-    fields = content | {"frame": content["frame"] and tuple(content["frame"])}
+    fields: Row = content | {"frame": content["frame"] and tuple(content["frame"])}
     return Reply(**fields, prompt_tokens=prompt_tokens, completion_tokens=completion_tokens)

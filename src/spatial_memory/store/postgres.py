@@ -18,7 +18,8 @@ DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "15", "keepalives_interv
 
 class Postgres(Database):
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    # A writer whose machine dies or freezes must not hold the others up for ever.
+    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '120s'"
 
     def __init__(self, location: str) -> None:
         url = _parse(location)

@@ -5,18 +5,12 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, CursorResult, case, null, select
-from sqlalchemy.exc import NoResultFound
 
 from spatial_memory.store import tables
 from spatial_memory.values import Card, Episode, Source, digest
 
 Row = dict[str, Any]
 T = TypeVar("T")
-
-
-class _Sources(dict[str, Source]):
-    def __missing__(self, key: str) -> Source:
-        raise NoResultFound(key)  # reported as damage
 
 
 def row_of(value: Any) -> Row:
@@ -37,11 +31,11 @@ def sourced_row(item: Card | Episode, sources: Mapping[Source | None, Row]) -> R
 
 
 def read_sources(connection: Connection, *where: ColumnElement[bool]) -> dict[str, Source]:
-    query = select(tables.sources.c["key", "fields"]).where(*where)
-    return _Sources(
-        (key, Source(**content | {"options": tuple(content["options"]), "images": tuple(content["images"])}))
+    query = select(*tables.sources.c["key", "fields"]).where(*where)
+    return {
+        key: Source(**content | {"options": tuple(content["options"]), "images": tuple(content["images"])})
         for key, content in connection.execute(query)
-    )
+    }
 
 
 def read_cards(connection: Connection, sources: Mapping[str, Source], *where: ColumnElement[bool]) -> list[Card]:

@@ -44,7 +44,8 @@ class Store:
 
     def settings(self) -> dict[str, Any] | None:
         with self.database.read() as connection:
-            return connection.scalar(select(tables.bank.c.settings))
+            settings: dict[str, Any] | None = connection.scalar(select(tables.bank.c.settings))
+        return settings
 
     def save_settings(self, settings: Mapping[str, Any]) -> None:
         with self.database.write() as connection:
@@ -74,9 +75,10 @@ class Store:
 
     def add(self, episodes: Sequence[Episode] = (), cards: Sequence[Card] = ()) -> int:
         """Returns how many cards were new. Known ids are ignored, and so is a second try at a step, with its card."""
-        for item in (*episodes, *cards):
+        items: list[Episode | Card] = [*episodes, *cards]
+        for item in items:
             _check_reward(item.reward)
-        sources = rows.source_rows(item.source for item in (*episodes, *cards))
+        sources = rows.source_rows(item.source for item in items)
         with self.database.write() as connection:
             stamp = {"revision": connection.scalar(_NEXT_REVISION), "created": time.time()}
             new = self._insert(connection, tables.episodes, [rows.sourced_row(e, sources) | stamp for e in episodes])
@@ -147,7 +149,7 @@ class Store:
 
     def vectors(self, embedder: str) -> dict[str, NDArray[np.float32]]:
         """By the digest of their text or image."""
-        query = select(tables.vectors.c["key", "vector"]).where(tables.vectors.c.embedder == embedder)
+        query = select(*tables.vectors.c["key", "vector"]).where(tables.vectors.c.embedder == embedder)
         with self.database.read() as connection:
             return {key: np.frombuffer(vector, "<f4") for key, vector in connection.execute(query)}
 
@@ -163,7 +165,7 @@ class Store:
 
     def snapshot(self, key: str) -> tuple[int, dict[str, Any]] | None:
         """A fitted policy's state, after the revision that it was fitted on."""
-        query = select(tables.snapshots.c["revision", "state"]).where(tables.snapshots.c.key == key)
+        query = select(*tables.snapshots.c["revision", "state"]).where(tables.snapshots.c.key == key)
         with self.database.read() as connection:
             row = connection.execute(query).first()
         return None if row is None else (row.revision, row.state)
