@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 from spatial_memory.answers import yes_no
 from spatial_memory.answers.statements import find, only
-from spatial_memory.answers.wording import DIRECTIONS, content_words, plain, spatial_senses_only, words
+from spatial_memory.answers.wording import DIRECTIONS, content_words, opposites, plain, spatial_senses_only, words
 from spatial_memory.values import IMAGE_MARKER, LETTERS
 
 _OPENING_LETTER = re.compile(
@@ -30,14 +30,6 @@ _SUBJECT = re.compile(
     r"\b(?:is|are|was|were|does|did) the ((?:[\w-]+ ){0,3}?[\w-]+?)"
     r"(?= (?:to|in|on|at|of|from|with|relative|located|positioned|compared|left|right|above|below|behind)\b|[?,])",
     re.I,
-)
-_POLES = (
-    ({"closer", "closest", "nearer", "nearest"}, {"farther", "farthest", "further", "furthest"}),
-    ({"larger", "largest", "bigger", "biggest"}, {"smaller", "smallest"}),
-    ({"taller", "tallest", "longer", "longest"}, {"shorter", "shortest"}),
-    ({"higher", "highest", "above"}, {"lower", "lowest", "below"}),
-    ({"left", "leftmost"}, {"right", "rightmost"}),
-    ({"front"}, {"behind"}),
 )
 _SYNONYMS = {"anticlockwise": "counterclockwise", "beneath": "below", "underneath": "below", "under": "below"}
 
@@ -167,5 +159,4 @@ class _Reader:
     def _off_topic(self) -> set[str]:
         """Opposites of what was asked: "the lamp is farther" does not say which is closer."""
         known = {*words(self.question), *" ".join(self.names).split()}
-        pairs = [pair for poles in _POLES for pair in (poles, poles[::-1])]
-        return {word for asked, opposite in pairs if known & asked and not known & opposite for word in opposite}
+        return {word for asked in known for word in opposites(asked) if not known & opposites(asked)}

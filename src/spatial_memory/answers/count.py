@@ -24,12 +24,16 @@ _STANDS_ALONE = re.compile(r"(?: [a-z]+){0,2}[\"')\]}.!]{0,3}$|[,.:;] (?!and\b)|
 
 
 def parse(question: str, reply: str) -> int | None:
-    counted = _COUNTED.search(question)
-    read = partial(_read, content_words(counted[1]) if counted else set())
-    count = find(reply, question, read, _opening)
+    count = find(reply, question, partial(_read, counted(question)), _opening)
     if count is None and len(reply) < 600:  # the total and its parts, in sentences of their own
         return _sum_of_the_rest([part for line in plain(reply).split(". ") for part in _counts(line)])
     return count
+
+
+def counted(question: str) -> set[str]:
+    """The words for the things to count."""
+    things = _COUNTED.search(question)
+    return content_words(things[1]) if things else set()
 
 
 def _counts(statement: str) -> list[Quantity]:

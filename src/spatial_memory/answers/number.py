@@ -36,7 +36,7 @@ def score(problem: Problem, gold: float, prediction: float) -> float:
     return float(problem.query.kind == "number" and error <= Decimal(str(problem.tolerance)) * abs(exact))
 
 
-def _in_unit(quantity: Quantity, unit: str | None) -> float | None:
+def in_unit(quantity: Quantity, unit: str | None) -> float | None:
     if quantity.unit is None or unit is None or not is_unit(unit):
         return quantity.value
     value = convert(quantity.value, quantity.unit, unit)
@@ -51,13 +51,13 @@ def _opening(unit: str | None, statement: str) -> float | None:
         and _STANDS_ALONE.match(found[0].after)
         and not re.search(r"[a-z]{3}.*[=≈]", statement)
     ):
-        return _in_unit(found[0], unit)
+        return in_unit(found[0], unit)
     return None
 
 
 def _read(question: str, unit: str | None, statement: str) -> float | None:
     given = {(found.value, found.unit) for found in quantities(question)}
-    stated = [found for found in quantities(statement) if _in_unit(found, unit) is not None]
+    stated = [found for found in quantities(statement) if in_unit(found, unit) is not None]
     stated = [found for found in stated if (found.value, found.unit) not in given] or stated[: len(stated) == 1]
     measured = [found for found in stated if found.unit] if unit else []
-    return only([_in_unit(found, unit) for found in measured or stated])
+    return only([in_unit(found, unit) for found in measured or stated])

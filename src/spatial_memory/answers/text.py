@@ -21,13 +21,26 @@ _BEARING = re.compile(r"(?:north|south|east|west| ){1,5}")
 def parse(question: str, reply: str) -> str | None:
     if len(reply) > 2 and reply[0] + reply[-1] == "«»":
         return reply[1:-1]
-    if listed := _INLINE_OPTIONS.search(question):
-        options = tuple(option.strip(" '\"") for option in listed[1].split(","))
+    if options := inline_options(question):
         if (answer := _stated(reply)) and normal(answer) in map(normal, options):
             return answer
-        if letter := choice.parse(question[: listed.start()], options, reply):
+        if letter := choice.parse(_INLINE_OPTIONS.sub("", question), options, reply):
             return options[LETTERS.index(letter)]
     return _stated(reply)
+
+
+def inline_options(question: str) -> tuple[str, ...]:
+    """Those of a question that ends "Options: {sofa, lamp}"."""
+    listed = _INLINE_OPTIONS.search(question)
+    return tuple(option.strip(" '\"") for option in listed[1].split(","))[: len(LETTERS)] if listed else ()
+
+
+def spellings(gold: str) -> set[str]:
+    """The ways that a sentence may write an answer: "NE" is also "northeast"."""
+    short = normal(gold)
+    points = {letter: point for point, letter in _COMPASS.items()}
+    is_bearing = re.fullmatch("[ns]?[ew]?", short)
+    return {gold, short, "".join(map(points.__getitem__, short)) if is_bearing else gold}
 
 
 def describe(question: str, gold: str) -> str:

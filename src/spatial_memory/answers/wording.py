@@ -28,6 +28,17 @@ NEGATION = re.compile(r"\b(?:not|never|neither|nor|cannot)\b|n't\b", re.IGNORECA
 DIRECTIONS = frozenset(
     "left right front back behind above below under over top bottom up down north south east west".split()  # noqa: SIM905
 )
+_POLES = (
+    ({"closer", "closest", "nearer", "nearest"}, {"farther", "farthest", "further", "furthest"}),
+    ({"larger", "largest", "bigger", "biggest"}, {"smaller", "smallest"}),
+    ({"taller", "tallest", "longer", "longest"}, {"shorter", "shortest"}),
+    ({"higher", "highest", "above"}, {"lower", "lowest", "below"}),
+    ({"left", "leftmost"}, {"right", "rightmost"}),
+    ({"front"}, {"behind", "back"}),
+    ({"top"}, {"bottom"}),
+    ({"clockwise"}, {"counterclockwise"}),
+)
+_OPPOSITES = {word: frozenset(other) for poles in _POLES for pole, other in (poles, poles[::-1]) for word in pole}
 
 
 def plain(text: str) -> str:
@@ -54,3 +65,7 @@ def sentences(text: str) -> list[str]:
 def spatial_senses_only(text: str) -> str:
     """Without the "right" of "the right answer" or "right behind", and the like."""
     return _OTHER_SENSE.sub("", text)
+
+
+def opposites(word: str) -> frozenset[str]:
+    return _OPPOSITES.get(word, frozenset())

@@ -20,7 +20,19 @@ _BOTH = re.compile(
     r"\b(?:yes|no|true|false)[\"',]{0,2} ?(?:or|and|/|,) ?(?:maybe )?[\"']?(?:yes|no|true|false)\b(?! \w)", re.I
 )
 _EITHER = re.compile(r"\byes[\"']? ?(?:or|/) ?[\"']?no\b", re.I)
-_FILLER = FUNCTION_WORDS | {"indeed", "located", "positioned", "image", "picture", "photo", "any"}
+_FILLER = FUNCTION_WORDS | {
+    "indeed",
+    "actually",
+    "really",
+    "clearly",
+    "fact",
+    "located",
+    "positioned",
+    "image",
+    "picture",
+    "photo",
+    "any",
+}
 
 
 def parse(question: str, reply: str) -> str | None:
@@ -41,11 +53,16 @@ def _read(question: str, statement: str) -> str | None:
     return only(verdicts) if verdicts else restated(question, statement)
 
 
-def restated(question: str, statement: str) -> str | None:
-    """The answer given by a statement that is the question's own words in the same order, affirmed or denied."""
+def restated(question: str, statement: str, *, opening: bool = False) -> str | None:
+    """The answer given by a statement that is the question's own words in the same order, affirmed or denied.
+
+    With `opening`, more may follow those words.
+    """
     asked = next((sentence for sentence in sentences(question) if sentence.endswith("?")), "")
     affirmed, denials = _DENIAL.subn(" ", _REASON.split(statement)[0])
-    if not asked or denials > 1 or NEGATION.search(asked) or _skeleton(affirmed) != _skeleton(asked):
+    wanted = _skeleton(asked)
+    said = _skeleton(affirmed)[: len(wanted) if opening else None]
+    if not wanted or said != wanted or denials > 1 or NEGATION.search(asked) or statement.endswith("?"):
         return None
     return "no" if denials else "yes"
 
