@@ -61,7 +61,8 @@ def _split(text: str, in_process: str, example: str, base_url: str | None) -> tu
         raise InputError(f"{text} is a Python function, which cannot be opened by name. Pass the function itself.")
     if provider not in (*PROVIDERS, in_process) or not name.strip():
         raise InputError(
-            f"{text!r} is not PROVIDER/NAME, such as {example}. The providers are {', '.join(PROVIDERS)} and {in_process}."
+            f"{text!r} is not PROVIDER/NAME, such as {example}. "
+            f"The providers are {', '.join(PROVIDERS)} and {in_process}."
         )
     if provider == in_process and base_url:
         raise InputError(

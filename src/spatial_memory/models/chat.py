@@ -17,7 +17,8 @@ from spatial_memory.models.providers import Provider
 from spatial_memory.values import CallFailed, Reply, Request
 
 _CAP_TOO_LARGE = re.compile(
-    r"max_?\w*tokens.*(too large|at most|less than|exceed|range)|context length.*(requested|completion|output)",
+    r"max_?\w*tokens.*(too large|at most|(less|greater) than|exceed|range)"
+    r"|context length.*(requested|completion|output)",
     re.IGNORECASE,
 )
 _QUEUE_SECONDS = 600

@@ -52,11 +52,11 @@ class Client:
             except Failure as error:
                 failure = error
             cause = self._endpoint.quote(failure.cause)
-            if failure.trouble is Trouble.LASTING or probes_answered == _PROBES_THAT_BLAME_THE_REQUEST:
+            suspect = failure.trouble is Trouble.UNCLEAR and patience.failures >= _FAILURES_BEFORE_PROBING
+            if failure.trouble is Trouble.LASTING or (suspect and probes_answered == _PROBES_THAT_BLAME_THE_REQUEST):
                 raise CallFailed(f"The server refused the call. {cause}")
             if failure.trouble in (Trouble.BAD_KEY, Trouble.NOT_FOUND, Trouble.FATAL):
                 raise RunStopped(f"{self._endpoint} refuses calls. {await self._advice(failure)}{cause}")
-            suspect = failure.trouble is Trouble.UNCLEAR and patience.failures >= _FAILURES_BEFORE_PROBING
             if suspect and await self._answers_probe(read, seconds, headers):
                 probes_answered += 1
             else:

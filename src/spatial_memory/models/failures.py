@@ -34,7 +34,7 @@ TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _BAD_KEY = r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid|missing).api.key"
-_NO_CREDIT = r"insufficient.quota|billing.hard.limit|(insufficient|out of) (credit|balance|funds)|credit balance|PerDay"
+_NO_CREDIT = r"insufficient.quota|billing.hard.limit|(insufficient|out of) (credit|balance|funds)|credit balance"
 _NO_MODEL = (
     r"model.not.found|(unknown|invalid|not a valid) model|model \S+ (does not exist|(is )?not found)|is pinned to"
 )
@@ -74,6 +74,8 @@ def _trouble(status: int, text: str, wait: float) -> Trouble:
     if status == 401 or (status < 500 and says(_BAD_KEY)):
         return Trouble.BAD_KEY
     if says(_NO_CREDIT) or says(_NO_VISION):
+        return Trouble.FATAL
+    if status == 429 and (says("per-?day") or (says("exceeded your current quota") and not wait)):
         return Trouble.FATAL
     if status == 404 or (status == 400 and says(_NO_MODEL)):
         return Trouble.NOT_FOUND

@@ -81,7 +81,7 @@ def _from_hub(repository: str, name: str) -> str:
         return cached if isinstance(cached, str) else hf_hub_download(repository, name)
     except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError) as error:
         raise InputError(f"{repository} is neither a folder nor a model on the hub with a file {name}.") from error
-    except OSError as error:
+    except Exception as error:  # the hub lets its HTTP library's errors through
         raise RunStopped(f"Could not download {name} of the embedder {repository}: {error}") from error
 
 

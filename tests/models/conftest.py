@@ -1,0 +1,18 @@
+import pytest
+
+from spatial_memory.models import patience
+from spatial_memory.models.providers import PROVIDERS
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    for provider in PROVIDERS.values():
+        for variable in (provider.url_variable, *provider.key_variables):
+            monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """Every wait between attempts, and every limit on them, at a twentieth."""
+    for name in ("ABSENT", "UNPROVEN", "RESTARTING", "BUSY", "FIRST_PAUSE", "LONGEST_PAUSE"):
+        monkeypatch.setattr(patience, name, getattr(patience, name) / 20)
