@@ -160,7 +160,7 @@ def test_an_unusable_photo_is_left_out_and_reported(build, caplog, name, cause):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda coco: coco.pop("categories"), "categories: Field required"),
+        (lambda coco: coco.pop("categories"), "missing required field `categories`"),
         (lambda coco: coco["annotations"][1].update(bbox=[1, 2, 3]), r"annotations\[1\]\.bbox"),
         (lambda coco: coco["annotations"][1].update(bbox=[1, 2, -3, 4]), r"annotations\[1\]\.bbox"),
         (lambda coco: coco["annotations"][1].update(bbox=[150, 70, 180, 90]), "x, y, width, height"),
@@ -177,7 +177,7 @@ def test_a_bad_file_is_refused_with_its_cause(build, tmp_path, edit, message):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("text", ["", '{"images": [', "[]", "[" * 100_000])
+@pytest.mark.parametrize("text", ["", '{"images": [', "[]", '{"info": ' + "[" * 100_000], ids=len)
 def test_other_json_is_refused(tmp_path, text):
     (tmp_path / "coco.json").write_text(text)
     with pytest.raises(InputError, match="Expected a COCO detection file"):

@@ -3,41 +3,40 @@
 import codecs
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NotRequired
+from typing import Annotated
 
+import msgspec
 import PIL.ExifTags
 import PIL.Image
-from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
 
 from spatial_memory.values.errors import InputError
 from spatial_memory.values.problem import Point
 
-Length = Annotated[FiniteFloat, Field(gt=0)]
-Extent = Annotated[FiniteFloat, Field(ge=0)]
+Length = Annotated[float, msgspec.Meta(gt=0)]
+Extent = Annotated[float, msgspec.Meta(ge=0)]
 OVERHANG = 0.05  # of the photo: labelling tools let a box stray a little past the edge
 
 
-class _Image(TypedDict):
+class _Image(msgspec.Struct, gc=False):
     id: int | str
     file_name: str
     width: Length
     height: Length
 
 
-class _Annotation(TypedDict):
+class _Annotation(msgspec.Struct, gc=False):
     image_id: int | str
     category_id: int | str
-    bbox: tuple[FiniteFloat, FiniteFloat, Extent, Extent]
-    iscrowd: NotRequired[bool]
+    bbox: tuple[float, float, Extent, Extent]
+    iscrowd: bool = False
 
 
-class _Category(TypedDict):
+class _Category(msgspec.Struct, gc=False):
     id: int | str
-    name: Annotated[str, Field(pattern=r"\S")]
+    name: Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
-class _File(TypedDict):
+class _File(msgspec.Struct, gc=False):
     images: list[_Image]
     annotations: list[_Annotation]
     categories: list[_Category]
@@ -70,27 +69,26 @@ class Photo:
 
 def read_photos(path: Path) -> list[Photo]:
     coco = _parse(path)
-    names = {str(each["id"]): " ".join(each["name"].replace("_", " ").lower().split()) for each in coco["categories"]}
+    names = {str(each.id): " ".join(each.name.replace("_", " ").lower().split()) for each in coco.categories}
     photos = {
-        str(each["id"]): Photo(each["file_name"].replace("\\", "/"), each["width"], each["height"], [])
-        for each in coco["images"]
+        str(each.id): Photo(each.file_name.replace("\\", "/"), each.width, each.height, []) for each in coco.images
     }
-    if len(names) < len(coco["categories"]):
+    if len(names) < len(coco.categories):
         raise InputError(f"{path}: two categories have the same id.")
-    if len({photo.file for photo in photos.values()}) < len(coco["images"]):
+    if len({photo.file for photo in photos.values()}) < len(coco.images):
         raise InputError(f"{path}: two images have the same id or the same file_name.")
-    for row, each in enumerate(coco["annotations"]):
+    for row, each in enumerate(coco.annotations):
         try:
-            photo, name = photos[str(each["image_id"])], names[str(each["category_id"])]
+            photo, name = photos[str(each.image_id)], names[str(each.category_id)]
         except KeyError as error:
             raise InputError(
                 f"{path}: annotations[{row}] names image or category {error}, which is not listed."
             ) from None
-        x, y, width, height = each["bbox"]
+        x, y, width, height = each.bbox
         edges = (x / photo.width, y / photo.height, (x + width) / photo.width, (y + height) / photo.height)
         photo.boxes_fit &= min(edges) >= -OVERHANG and max(edges) <= 1 + OVERHANG
         left, top, right, bottom = (0.0 if edge < 0 else 1.0 if edge > 1 else edge for edge in edges)
-        photo.boxes.append(Box(name, (left, top), (right, bottom), each.get("iscrowd", False)))
+        photo.boxes.append(Box(name, (left, top), (right, bottom), each.iscrowd))
     return list(photos.values())
 
 
@@ -122,14 +120,12 @@ def _has_shape(photo: Photo, width: int, height: int) -> bool:
 
 
 def _parse(path: Path) -> _File:
+    """msgspec skips the outlines, which are most of a COCO file, without building them in memory."""
     try:
-        return TypeAdapter(_File).validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        return msgspec.json.decode(path.read_bytes().removeprefix(codecs.BOM_UTF8), type=_File, strict=False)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"]).lstrip(".")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(
-            f"{path}: {place or 'the file'}: {first['msg']}. "
-            "Expected a COCO detection file: one JSON object with images, annotations and categories."
+            f"{path}: {error}. Expected a COCO detection file: one JSON object with images, annotations and categories."
         ) from None
