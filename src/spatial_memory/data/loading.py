@@ -1,14 +1,16 @@
 """The way in: a file or a benchmark's name."""
 
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 from spatial_memory.data import vlmevalkit
+from spatial_memory.data.benchmarks import BENCHMARKS, benchmark_of
 from spatial_memory.data.files import read_rows
 from spatial_memory.data.pictures import Pictures
 from spatial_memory.data.questions import read_problems
-from spatial_memory.data.splitting import sample
+from spatial_memory.data.splitting import halves, sample
 from spatial_memory.values.errors import InputError
 from spatial_memory.values.problem import Problem
 
@@ -24,13 +26,24 @@ def load_problems(
         raise InputError(f"The protocol is 'default' or 'paper', not {protocol!r}")
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be at least 1, not {limit}")
-    problems = sample(_file_problems(Path(data).expanduser()), limit, seed)
+    benchmark = benchmark_of(data, paper=protocol == "paper")
+    problems = (
+        benchmark.load(limit, seed) if benchmark else sample(_file_problems(Path(data).expanduser()), limit, seed)
+    )
     if not problems:
         raise InputError(f"{data} holds no rows with a 'question' and an 'answer'")
     return problems
 
 
+def paper_split(data: str | Path, problems: Sequence[Problem]) -> tuple[list[Problem], list[Problem]]:
+    """The environment and deployment sets of the problems loaded from `data`. Unlike `split`'s, they share images."""
+    benchmark = benchmark_of(data, paper=True)
+    return benchmark.paper_split(list(problems)) if benchmark else halves(problems)
+
+
 def _file_problems(file: Path) -> list[Problem]:
+    if not file.suffix and not file.is_file():
+        raise InputError(f"{file} is neither a file of questions nor one of the benchmarks {', '.join(BENCHMARKS)}")
     rows = read_rows(file)
     if (head := next(rows, None)) is None:
         return []

@@ -25,7 +25,9 @@ _IMAGE_NAME = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?|p[bgp]m|hei[cf]|avif)
 def is_picture(cell: object) -> bool:
     """Whether a cell that could hold anything holds an image."""
     if isinstance(cell, str):
-        return cell.startswith("data:image/") or bool(_IMAGE_NAME.search(cell.rstrip()[-8:]))
+        return cell.startswith("data:image/") or bool(
+            _IMAGE_NAME.search(cell.rstrip()[-8:]) or _BASE64_IMAGE.match(cell)
+        )
     return isinstance(cell, bytes | Image) or (isinstance(cell, dict) and ("bytes" in cell or "path" in cell))
 
 

@@ -59,7 +59,7 @@ def _deal(problems: Sequence[Problem], shares: list[float], seed: int) -> list[l
         contents[name].update([problem.category, None])
     if len(contents) < len(shares):
         raise InputError(
-            f"{len(problems)} question(s) form {len(contents)} independent cluster(s), too few for {len(shares)} parts. "
+            f"{len(problems)} question(s) form {len(contents)} independent group(s), too few for {len(shares)} parts. "
             "Rows that share a group, an image or a near-identical photo stay together, so add other images; "
             "if like photos show different cases, say which belong together in a 'group' column."
         )

@@ -1,6 +1,7 @@
 """An image that is read only when needed, and known by the hash of its bytes."""
 
 import hashlib
+import io
 import re
 import stat
 import threading
@@ -89,6 +90,13 @@ class Image:
                 self._full_size = pixels.upright_size(header)
                 self._sketch = pixels.plain(header, (SKETCH_SIDE, SKETCH_SIDE)).tobytes()
         return self._sketch
+
+    def thumbnail(self, side: int) -> bytes:
+        """A JPEG with no side over `side`."""
+        with self._opened() as (_, header):
+            small = pixels.plain(header, pixels.fitted(header.size, side))
+        small.save(file := io.BytesIO(), "JPEG", quality=70)
+        return file.getvalue()
 
     def check(self) -> None:
         """Prove that the whole file decodes. The same reading gives its digest, size and sketch."""

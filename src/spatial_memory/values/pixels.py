@@ -62,8 +62,8 @@ def upright_size(picture: PIL.Image.Image) -> tuple[int, int]:
     return (picture.height, picture.width) if orientation(picture) >= 5 else picture.size
 
 
-def fitted(size: tuple[int, int]) -> tuple[int, int]:
-    scale = min(1, MAX_SIDE / max(size))
+def fitted(size: tuple[int, int], side: int = MAX_SIDE) -> tuple[int, int]:
+    scale = min(1, side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 

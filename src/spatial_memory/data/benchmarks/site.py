@@ -1,0 +1,32 @@
+"""The image part of SITE: questions gathered from many other data sets."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from spatial_memory.data.benchmarks.base import Benchmark
+from spatial_memory.data.cells import as_text, required
+from spatial_memory.data.rows import Cells
+from spatial_memory.data.wording import without_format_order
+from spatial_memory.values.problem import Problem
+
+
+class Site(Benchmark):
+    name = "site"
+    repository = "franky-veteran/SITE-Bench"
+    hub_files = ("*image*.json*",)
+    other_forms = ("image_test/*.parquet", "*image*.parquet")
+    briefing = (
+        "The question tests spatial understanding of photos, drawings or puzzles: counting, locating, relations, "
+        "depth, movement, or matching several views. The options may themselves be images. One option is right."
+    )
+
+    def translate(self, cells: Cells) -> Cells:
+        return {
+            "question": without_format_order(as_text(required(cells, "question"), "question")),
+            "images": required(cells, "visual", "images"),
+            "options": required(cells, "options"),
+            "category": required(cells, "category"),
+        }
+
+    def finish(self, problem: Problem) -> Iterable[Problem]:
+        return [problem if self.paper else replace(problem, chance=1 / len(problem.query.options))]
