@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtr
+from scipy.special import expit, log_ndtr, ndtr
 
 from spatial_memory.memory.vectors import Vectors
 from spatial_memory.methods.lift.ledger import Ledger
 from spatial_memory.methods.lift.prior import START, Floats, Inherited, Prior
 from spatial_memory.values.card import PLAIN
 
+_SWEEPS = 30, 4  # from a cold start, and once most of the outcomes have been fitted before
 _STEP = 0.7  # damping, since all messages move at once
 
 
@@ -28,6 +29,7 @@ class Estimate:
     ease: Floats
     ease_variance: Floats
     loadings: dict[str, float]  # by tactic: how far ease decides the outcome, from 0 to 1
+    cards_matter: float  # the chance that cards have any effect on this solver
 
     def gain(self, spreads: float = 0.0) -> Floats:
         """Each arm's lift as a share of right answers, so many standard deviations from the estimate."""
@@ -44,7 +46,7 @@ class Estimator:
         # Messages from the outcomes, as precision and pull: to arms by link, and to questions by outcome.
         self._to_arms = self._to_questions = np.zeros((2, 0))
 
-    def estimate(self, sweeps: int = 30) -> Estimate:
+    def estimate(self) -> Estimate:
         ledger = self._ledger
         prior = Prior(ledger, self._vectors, self._inherited, self._variances)
         outcomes, arms, asked = (np.array(x, int) for x in (ledger.link_outcomes, ledger.link_arms, ledger.asked))
@@ -54,8 +56,10 @@ class Estimator:
         to_arms = np.pad(self._to_arms, ((0, 0), (0, len(arms) - self._to_arms.shape[1])))
         to_questions = np.pad(self._to_questions, ((0, 0), (0, len(asked) - self._to_questions.shape[1])))
 
+        sweeps = round(np.interp(self._to_questions.shape[1] / max(len(asked), 1), [0, 0.7], _SWEEPS))
         for sweep in range(sweeps + 1):
-            levels = prior.update(*_totals(to_arms, arms, len(ledger.arms)))
+            measurements = _totals(to_arms, arms, len(ledger.arms))
+            levels = prior.update(*measurements)
             precision, pull = _totals(to_questions, asked, len(ledger.sources))
             ease, ease_variance = pull / (1 + precision), 1 / (1 + precision)
             if sweep == sweeps:
@@ -70,7 +74,10 @@ class Estimator:
 
         self._to_arms, self._to_questions, self._variances = to_arms, to_questions, prior.variances
         plain = levels.mean[prior.types]
-        return Estimate(plain, levels.mean - plain, np.sqrt(levels.lift_variance), ease, ease_variance, loadings)
+        matter = expit(prior.cards_matter(*measurements))
+        return Estimate(
+            plain, levels.mean - plain, np.sqrt(levels.lift_variance), ease, ease_variance, loadings, matter
+        )
 
 
 def _totals(messages: Floats, targets: NDArray[np.int_], size: int) -> tuple[Floats, Floats]:

@@ -14,8 +14,9 @@ from spatial_memory.methods.lift.policy import Option
 from spatial_memory.methods.lift.prior import Floats
 from spatial_memory.values.card import PLAIN
 
-# How many standard deviations a gain must clear. A card is the best of many, and most do nothing.
-_CARD_CAUTION, _TACTIC_CAUTION = 1.0, 0.4
+# How many standard deviations a gain must clear. A card is the best of many, so it needs more than a tactic.
+_TACTIC_CAUTION = 0.4
+_CARD_CAUTION = 2.2, 0.7  # where cards seem to have no effect at all on this solver, and where they clearly have
 _PRICE = 0.01  # the accuracy that a tactic must add for each doubling of its cost
 _RECALIBRATED = 30  # trials of cards in a type, after which other solvers' choices no longer stand
 _CANDIDATES = 12  # cards kept for exploring, in each type
@@ -23,9 +24,16 @@ _NOTES = 12
 _Z95 = 1.96
 
 
-def prices(ledger: Ledger) -> Floats:
-    by_tactic = {name: _PRICE * np.log2(ledger.relative_cost(name)) for name in {arm.tactic for arm in ledger.arms}}
-    return np.array([by_tactic[arm.tactic] for arm in ledger.arms])
+def hurdles(ledger: Ledger, estimate: Estimate) -> Floats:
+    """What each arm must add to be worth using: for a tactic its price, for a card the harm that its type's cards do.
+
+    Where cards harm on the whole, one that looks good is more likely to have been lucky.
+    """
+    types = np.array([arm.type for arm in ledger.arms])
+    is_card = np.array([arm.lesson is not None for arm in ledger.arms])
+    usual = np.bincount(types, estimate.gain() * is_card) / np.maximum(np.bincount(types, is_card), 1)
+    prices = {name: _PRICE * np.log2(ledger.relative_cost(name)) for name in {arm.tactic for arm in ledger.arms}}
+    return np.where(is_card, np.maximum(-usual, 0)[types], [prices[arm.tactic] for arm in ledger.arms])
 
 
 class Gate:
@@ -34,9 +42,10 @@ class Gate:
     def __init__(self, ledger: Ledger, estimate: Estimate, vouched: Collection[tuple[int, str | None]] = ()) -> None:
         self._ledger = ledger
         self._gain, self._low, self._high = estimate.gain(), estimate.gain(-_Z95), estimate.gain(_Z95)
-        self._price = prices(ledger)
+        self._hurdle = hurdles(ledger, estimate)
+        caution = float(np.interp(estimate.cards_matter, [0, 1], _CARD_CAUTION))
         is_tactic = [arm.tactic != PLAIN for arm in ledger.arms]
-        self._margin = np.where(is_tactic, estimate.gain(-_TACTIC_CAUTION), estimate.gain(-_CARD_CAUTION)) - self._price
+        self._margin = np.where(is_tactic, estimate.gain(-_TACTIC_CAUTION), estimate.gain(-caution)) - self._hurdle
         self._sizes = Counter(ledger.question_types)
         # Each type's arms, the safest first.
         self._cards: list[list[int]] = [[] for _ in range(len(ledger.types) + 1)]
@@ -60,6 +69,7 @@ class Gate:
     def state(self) -> State:
         return {
             "shapes": self._ledger.types.shapes,
+            "frame": sorted(self._ledger.types.frame),
             "cards": [self._card_options(index) for index in range(len(self._cards))],
             "tactics": [
                 [self._option(place, self._ledger.arms[place].tactic, self._margin[place] > 0) for place in places]
@@ -72,7 +82,7 @@ class Gate:
 
     def _option(self, place: int, name: str, on: bool) -> State:
         spread = (self._high[place] - self._low[place]) / (2 * _Z95)
-        return asdict(Option(name, float(self._gain[place] - self._price[place]), float(spread), bool(on)))
+        return asdict(Option(name, float(self._gain[place] - self._hurdle[place]), float(spread), bool(on)))
 
     def _card_options(self, index: int) -> list[State]:
         chosen = [self.chosen[index]] if index in self.chosen else []

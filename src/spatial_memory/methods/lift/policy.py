@@ -7,9 +7,8 @@ from random import Random
 import numpy as np
 
 from spatial_memory.methods.base import Context, State
-from spatial_memory.methods.lift.shape import shape
 from spatial_memory.methods.lift.types import Types
-from spatial_memory.values import Card, CardScore, Plan, Query, Recalled
+from spatial_memory.values import Card, CardScore, Plan, Query
 from spatial_memory.values.card import PLAIN
 
 _CONTROL = 0.15  # while exploring, the share of questions that go without: lift is measured against them
@@ -20,7 +19,7 @@ class Option:
     """A card or a tactic, for one type of question."""
 
     name: str  # a card's id, or a tactic's name
-    gain: float  # less a tactic's price
+    gain: float  # less its hurdle
     spread: float
     on: bool
 
@@ -28,7 +27,7 @@ class Option:
 class LiftPolicy:
     def __init__(self, state: State, cards: Sequence[Card], context: Context) -> None:
         self._state, self._context = state, context
-        self._types = Types(state["shapes"], context.vectors)
+        self._types = Types(state["shapes"], state["frame"], context.vectors)
         self._cards = {card.id: card for card in cards}
         self._card_options = [[Option(**option) for option in options] for options in state["cards"]]
         self._tactic_options = [[Option(**option) for option in options] for options in state["tactics"]]
@@ -61,17 +60,13 @@ class LiftPolicy:
     def _plans(self, queries: Sequence[Query], pick: Callable[[Sequence[Option]], Option | None]) -> list[Plan]:
         if not self._types:
             return [Plan() for _ in queries]
-        shapes = [shape(query.task) for query in queries]
+        shapes = [self._types.shape(query.task) for query in queries]
         plans = []
         for query, text, nearest in zip(queries, shapes, self._types.nearest(shapes, keep=False), strict=True):
             index = nearest if self._types.covers(nearest, text) else len(self._types)
             offered = self._context.tactics(query)
             tactic = pick([option for option in self._tactic_options[index] if option.name in offered])
             lesson = pick(self._card_options[index])
-            cards = (recalled(self._cards[lesson.name], text, self._types),) if lesson else ()
+            cards = (self._types.recalled(self._cards[lesson.name], text),) if lesson else ()
             plans.append(Plan(cards, tactic.name if tactic else PLAIN))
         return plans
-
-
-def recalled(card: Card, question_shape: str, types: Types) -> Recalled:
-    return Recalled(card, types.similarity(question_shape, shape(card.task)))

@@ -24,7 +24,7 @@ _CONVICTION = 4.0  # how many well-measured effects a starting spread counts for
 _PLAIN, _ANY_CARD, _INHERITED, _WORDING, _TACTIC, _OWN = range(6)
 _SHARED_MEAN = np.array([0.0, 0.0, 0.5, 0.0, 0.0])
 _SHARED_SPREAD = np.array([1.0, 0.15, 0.5, 1e-3, 0.2])
-START = np.array([0.5, 0.1, 0.2, 0.2, 0.2, 0.15]) ** 2  # variances between types, and last between lessons
+START = np.array([0.5, 0.1, 0.2, 0.17, 0.2, 0.14]) ** 2  # variances between types, and last between lessons
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,31 @@ class Prior:
         self.variances = (squares + _CONVICTION * START) / (measured + _CONVICTION)
         lift_variance = variance + variance[self.types] - 2 * borrowed * with_plain
         return Levels(expected + own_mean, variance, np.maximum(lift_variance, 1e-12))
+
+    def cards_matter(self, precision: Floats, pull: Floats) -> float:
+        """The log odds that cards have effects like those expected at the start, against none at all."""
+        no_cards = np.isin(self._roles, [_PLAIN, _TACTIC])
+        own = START[_OWN] * self._features[:, _ANY_CARD]
+        some = self._support(self._features, own, precision, pull)
+        return some - self._support(self._features * no_cards, 0 * own, precision, pull)
+
+    def _support(self, features: Floats, own: Floats, precision: Floats, pull: Floats) -> float:
+        """The log marginal likelihood, up to a constant: own terms, each type's weights, then the shared ones go."""
+        borrowed = 1 / (1 + own * precision)
+        total = (np.log(borrowed) + own * borrowed * pull**2).sum()
+        size = len(self._roles)
+        left = np.zeros((size, size + 1))  # the information and the pull that reach the shared weights
+
+        def integrate(part: Floats, variances: Floats) -> tuple[float, Floats]:
+            matrix = np.eye(size) + part[:, :-1] * variances
+            rest = np.linalg.solve(matrix, part)
+            return part[:, -1] * variances @ rest[:, -1] - np.linalg.slogdet(matrix)[1], rest
+
+        for rows in self._rows:
+            part = features[rows].T * borrowed[rows] @ np.c_[features[rows] * precision[rows, None], pull[rows]]
+            support, rest = integrate(part, START[self._roles])
+            total, left = total + support, left + rest
+        return float(total + integrate(left, _SHARED_SPREAD[self._roles] ** 2)[0]) / 2
 
     def _weights(self, precision: Floats, pull: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Each type's weights and their covariance; and by role, their squared departures and how many are measured."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from spatial_memory.memory.vectors import Vectors
-from spatial_memory.methods.lift.shape import shape
+from spatial_memory.methods.lift.shape import find_frame, shape
+from spatial_memory.values import Card, Recalled
 
 _SAMPLE = 1000  # questions that the grouping looks at
 
@@ -13,8 +14,8 @@ _SAMPLE = 1000  # questions that the grouping looks at
 class Types:
     """Each type is a list of shapes. A question is of the type that holds the shape nearest to its own."""
 
-    def __init__(self, shapes: Sequence[Sequence[str]], vectors: Vectors) -> None:
-        self.shapes = shapes
+    def __init__(self, shapes: Sequence[Sequence[str]], frame: Sequence[str], vectors: Vectors) -> None:
+        self.shapes, self.frame = shapes, frozenset(frame)
         self._vectors = vectors
         self._type_of = {text: index for index, texts in enumerate(shapes) for text in texts}
         self._labels = list(self._type_of.values())
@@ -27,12 +28,16 @@ class Types:
     @classmethod
     def among(cls, tasks: Sequence[str], vectors: Vectors) -> "Types":
         """Groups the tasks, whatever their order."""
-        ordered = sorted(map(shape, tasks))
-        sample = ordered[:: len(ordered) // _SAMPLE + 1]
+        some = sorted(tasks)[:: len(tasks) // _SAMPLE + 1]
+        frame = find_frame(some)
+        sample = sorted(shape(task, frame) for task in some)
         groups: dict[int, list[str]] = {}
         for text, label in dict(zip(sample, _group(sample, len(tasks), vectors), strict=True)).items():
             groups.setdefault(label, []).append(text)
-        return cls(list(groups.values()), vectors)
+        return cls(list(groups.values()), frame, vectors)
+
+    def shape(self, task: str) -> str:
+        return shape(task, self.frame)
 
     def nearest(self, shapes: Sequence[str], *, keep: bool = True) -> list[int]:
         new = [text for text in dict.fromkeys(shapes) if text not in self._type_of]
@@ -45,8 +50,10 @@ class Types:
         words = text.split()
         return 2 * sum(word in self._words[index] for word in words) > len(words)
 
-    def similarity(self, one: str, other: str) -> float:
-        return 1.0 if one == other else float(self._vectors([one, other], keep=False).prod(axis=0).sum())
+    def recalled(self, card: Card, text: str) -> Recalled:
+        """The card as shown to a question of this shape, with the cosine of the two shapes' words."""
+        one, other = set(text.split()), set(self.shape(card.task).split())
+        return Recalled(card, len(one & other) / (len(one) * len(other)) ** 0.5)
 
 
 def _group(shapes: list[str], questions: int, vectors: Vectors) -> list[int]:
