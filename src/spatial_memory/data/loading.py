@@ -48,5 +48,5 @@ def _file_problems(file: Path) -> list[Problem]:
     if (head := next(rows, None)) is None:
         return []
     if vlmevalkit.is_vlmevalkit(head):
-        return read_problems(chain([head], rows), vlmevalkit.pictures_for(file), vlmevalkit.translate)
+        return read_problems(chain([head], rows), vlmevalkit.pictures_for(file), vlmevalkit.translate, naming="letter")
     return read_problems(chain([head], rows), Pictures(file.parent))

@@ -25,7 +25,7 @@ _LEAF, _TREES = 512, 8
 # Differences are in 8-bit levels.
 _EDGE = 4
 _MIN_DETAIL, _PHOTO_DETAIL = 0.05, 0.4  # shares of a sketch that lie on an edge
-_COPY_DIFFERENCE = 4
+_COPY_DIFFERENCE = 8
 _SPOT_DIFFERENCE = 20
 _MAX_UNEXPLAINED = 0.25  # of the fine detail
 _MAX_SHIFT = 3.5  # sketch pixels, at any edge
@@ -69,7 +69,7 @@ def _detail(sketch: bytes) -> float:
 def _blurred(values: Array) -> Array:
     """A 3 x 3 binomial blur, without the border."""
     rows = values[:-2] + 2 * values[1:-1] + values[2:]
-    return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
+    return np.asarray((rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16)
 
 
 def _candidates(sketches: list[bytes]) -> NDArray[np.intp]:
@@ -91,7 +91,7 @@ def _candidates(sketches: list[bytes]) -> NDArray[np.intp]:
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     chunks = np.array_split(pairs, 1 + len(pairs) // 65536)
     likeness = np.concatenate([(signatures[chunk[:, 0]] * signatures[chunk[:, 1]]).sum(axis=1) for chunk in chunks])
-    return pairs[np.argsort(-likeness, kind="stable")]
+    return np.asarray(pairs[np.argsort(-likeness, kind="stable")])
 
 
 def _leaves(signatures: Array, members: NDArray[np.intp], rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:

@@ -5,8 +5,8 @@ import io
 import re
 import stat
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cachetools
@@ -21,7 +21,8 @@ MAX_FILE_BYTES = 128 * 2**20
 SKETCH_SIDE = 32
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_recent_urls = cachetools.LRUCache[str, str](maxsize=128 * 2**20, getsizeof=len)
+_recent_urls: MutableMapping[str, str] = cachetools.LRUCache(maxsize=128 * 2**20, getsizeof=len)
+_recent_lock = threading.Lock()
 
 
 class Image:
@@ -104,7 +105,16 @@ class Image:
 
     def data_url(self) -> str:
         """The same picture as `pixels`, as a PNG or JPEG that every server reads alike, with no metadata."""
-        return _data_url(self)
+        digest = self.digest
+        with _recent_lock:
+            if url := _recent_urls.get(digest):
+                return url
+        with self._opened() as (content, header):
+            file = stripped(content, header) or pixels.encoded(pixels.plain(header), header.format)
+        url = f"data:image/{'png' if file[1:4] == b'PNG' else 'jpeg'};base64,{pybase64.b64encode_as_string(file)}"
+        with _recent_lock, suppress(ValueError):  # larger than the whole cache
+            _recent_urls[digest] = url
+        return url
 
     def edited(self, label: str, edit: Callable[[PIL.Image.Image], PIL.Image.Image]) -> "Image":
         """A changed copy, drawn only when needed. `label` must say all that `edit` does, for it names the copy."""
@@ -163,13 +173,6 @@ def decode_base64(text: str) -> bytes:
         return pybase64.b64decode(text + "=" * (-len(text) % 4), validate=True)
     except ValueError as error:
         raise InputError(f"An embedded image is not valid base64: {error}") from error
-
-
-@cachetools.cached(_recent_urls, key=lambda image: image.digest, lock=threading.Lock())
-def _data_url(image: Image) -> str:
-    with image._opened() as (content, header):
-        file = stripped(content, header) or pixels.encoded(pixels.plain(header), header.format)
-    return f"data:image/{'png' if file[1:4] == b'PNG' else 'jpeg'};base64,{pybase64.b64encode_as_string(file)}"
 
 
 def _read_file(path: Path) -> bytes:

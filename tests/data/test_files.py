@@ -1,0 +1,192 @@
+"""Files as people and programs save them."""
+
+import base64
+import csv
+import io
+import json
+import tracemalloc
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from spatial_memory.data import check_problems, json_files, load_problems, text_files
+from spatial_memory.values.errors import InputError
+from spatial_memory.values.image import Image
+from tests.support.photos import jpeg
+
+ROWS = [
+    {"question": 'Is the "café" left, or not?', "image": "photos/b.jpg", "answer": "yes"},
+    {"question": "How tall is the door?\nIn metres.", "image": "photos/a.jpg", "answer": "2.05"},
+]
+EXPECTED = [
+    ("1", ROWS[0]["question"], Image.of(jpeg(1)).digest, "yes"),
+    ("2", ROWS[1]["question"], Image.of(jpeg(0)).digest, 2.05),
+]
+
+
+@pytest.fixture
+def load(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for seed, name in enumerate(["a.jpg", "b.jpg"]):
+        (tmp_path / "photos" / name).write_bytes(jpeg(seed))
+
+    def load(name, content):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_problems(tmp_path / name)
+
+    return load
+
+
+def gist(problems):
+    return [(p.id, p.query.text, p.query.images[0].digest, p.answer) for p in problems]
+
+
+def sheet(rows=ROWS, separator=","):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0], delimiter=separator)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def lines(rows=ROWS):
+    return "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+
+
+def parquet(rows=ROWS):
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
+    return file.getvalue()
+
+
+def embedded(encode):
+    return [row | {"image": encode(jpeg(seed))} for row, seed in zip(ROWS, [1, 0], strict=True)]
+
+
+def b64(content):
+    return base64.b64encode(content).decode()
+
+
+FILES = {
+    "plain.csv": sheet(),
+    "plain.TSV": sheet(separator="\t"),
+    "german.csv": sheet(separator=";").replace("2.05", "2,05").encode("cp1252"),
+    "bom.csv": sheet().encode("utf-8-sig"),
+    "unicode.txt": sheet(separator="\t").encode("utf-16"),
+    "mac.csv": sheet().replace("\r\n", "\r"),
+    "hinted.csv": "sep=;\n" + sheet(separator=";"),
+    "titled.csv": "Kitchen questions,,\n,,\n" + sheet().replace("question,image", " Question , IMAGE") + ",,\n\n",
+    "joined.csv": sheet(ROWS[:1]) + sheet(ROWS[1:]),
+    "windows.csv": sheet().replace("photos/a.jpg", r"Photos\A.JPG").replace("photos/", "C:\\Users\\me\\photos\\"),
+    "plain.jsonl": lines() + "\n\n",
+    "utf16.jsonl": lines().encode("utf-16"),
+    "urls.jsonl": lines(embedded(lambda content: f"data:image/jpeg;base64,{b64(content)}")),
+    "list.json": json.dumps(ROWS, indent=1).encode("utf-8-sig"),
+    "wrapped.json": json.dumps({"info": {"by": "me"}, "licences": [{"id": 1}], "data": ROWS}),
+    "keyed.json": json.dumps({"x": ROWS[0], "y": ROWS[1]}),
+    "lines.json": lines(),
+    "paths.parquet": parquet(),
+    "bytes.parquet": parquet(embedded(bytes)),
+    "features.parquet": parquet(embedded(lambda content: [{"bytes": content, "path": "elsewhere.jpg"}])),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_saving_reads_alike(load, name):
+    assert gist(load(name, FILES[name])) == EXPECTED
+
+
+@pytest.mark.parametrize("cell", ["photos/b.jpg; photos/a.jpg", "['photos/b.jpg', 'photos/a.jpg']"])
+def test_several_images_in_a_cell(load, cell):
+    [problem] = load("q.csv", sheet([ROWS[0] | {"image": cell}]))
+    assert [image.digest for image in problem.query.images] == [EXPECTED[0][2], EXPECTED[1][2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (
+            "q.csv",
+            "prompt;image;answer\nWhere?;a.jpg;up",
+            "no 'question' column; the columns found are 'prompt', 'image'",
+        ),
+        ("q.csv", "question,photo,answer\nWhere?,a.jpg,up", "line 2: .* rename 'photo'"),
+        ("q.csv", "Title\nquestion,answer\nFar?,1,5", "line 3: there are more cells than columns"),
+        ("q.csv", 'question,answer\n"Where?,up\nFar?,2', "line 2: a quote is unclosed"),
+        ("q.csv", "question,answer,Answer\nWhere?,up,down", "two columns are named 'answer'"),
+        ("q.csv", "question,answer\n", "holds no rows"),
+        ("q.jsonl", lines() + '\n{"question": ', "line 3: not JSON"),
+        ("q.jsonl", "[" * 100_000, "line 1: not JSON"),
+        ("q.json", json.dumps(ROWS)[:-5], "row 2 is not valid JSON"),
+        ("q.json", "[" * 100_000, "nested over the limit"),
+        ("q.json", "[1]", "row 1: a row must be an object"),
+        ("q.parquet", "PAR1", "not a readable Parquet file"),
+        ("q.xlsx", "PK", "save the questions as one of .jsonl"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_named_with_its_cause(load, name, content, cause):
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        load(name, content)
+
+
+@pytest.mark.parametrize("name", ["q.jsonl", "q.json", "q.csv"])
+def test_an_oversized_row_is_refused(load, monkeypatch, name):
+    for reader in text_files, json_files:
+        monkeypatch.setattr(reader, "MAX_ROW_BYTES", 1000)
+    rows = [ROWS[0] | {"note": "x" * 5_000_000}]
+    with pytest.raises(InputError, match="MB for a row"):
+        load(name, sheet(rows) if name == "q.csv" else lines(rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "encode"),
+    [("q.jsonl", lines, b64), ("q.json", json.dumps, b64), ("q.csv", sheet, b64), ("q.parquet", parquet, bytes)],
+)
+def test_embedded_images_are_not_kept_in_memory(load, name, write, encode):
+    load(name, write(ROWS))  # so that imports are not counted
+    content = write([ROWS[0] | {"image": encode(jpeg(seed) + bytes(100_000))} for seed in range(20)])
+    tracemalloc.start()
+    problems = load(name, content)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 500_000
+    assert problems[7].query.images[0].pixels() == Image.of(jpeg(7)).pixels()
+
+
+def test_vlmevalkit(load):
+    def row(index, image, **cells):
+        common = {"question": "Which?", "hint": "", "A": "B", "B": "A", "C": "", "answer": "A", "g_index": ""}
+        return {"index": index, "image": image} | common | cells
+
+    rows = [
+        row(1_000_005, "5", g_index=5),
+        row(5, b64(jpeg(0)), g_index=5, hint="Look up."),
+        row(6, str([b64(jpeg(1)), b64(jpeg(0))]), C="None"),
+    ]
+    again, original, pair = load("bench.tsv", sheet(rows, "\t"))
+    assert again.query.images == original.query.images == pair.query.images[1:]
+    assert (again.id, again.group, original.group, again.answer) == ("1000005", "5", "5", "A")
+    assert (original.query.text, pair.query.options) == ("Look up.\nWhich?", ("B", "A", "None"))
+    with pytest.raises(InputError, match="line 2: the image cell names row '5'"):
+        load("bench.tsv", sheet(rows[:1], "\t"))
+
+
+def test_vlmevalkit_loose_images(load, tmp_path):
+    (tmp_path / "images").mkdir()
+    (tmp_path / "photos").rename(tmp_path / "images" / "bench")
+    check_problems(load("bench.tsv", "index\tquestion\tanswer\timage_path\n0\tFits? Answer yes or no.\tYes\ta.jpg"))
+
+
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(list(FILES)), st.integers(0, 2000), st.binary(max_size=3), st.integers(0, 3))
+def test_a_damaged_file_gives_problems_or_an_input_error(load, name, position, noise, removed):
+    content = FILES[name].encode() if isinstance(FILES[name], str) else FILES[name]
+    position %= len(content)
+    try:
+        assert load(name, content[:position] + noise + content[position + removed :])
+    except InputError as error:
+        assert name in str(error)

@@ -1,0 +1,186 @@
+"""What a row's cells mean."""
+
+import json
+
+import PIL.Image
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from spatial_memory.data import check_problems, load_problems
+from spatial_memory.values.errors import InputError
+from spatial_memory.values.problem import Region
+from tests.support.photos import photo, saved
+
+BOX = Region(((0.25, 0.5), (0.75, 0.5), (0.75, 1.0), (0.25, 1.0)))
+
+
+@pytest.fixture
+def load(tmp_path):
+    (tmp_path / "a.png").write_bytes(saved(photo(0, (200, 100))))
+
+    def load(*rows, **options):
+        lines = (json.dumps({"question": "What?", "image": "a.png"} | row) for row in rows)
+        (tmp_path / "q.jsonl").write_text("\n".join(lines))
+        return load_problems(tmp_path / "q.jsonl", **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("row", "kind", "answer", "unit"),
+    [
+        ({"options": ["left", "right"], "answer": "B"}, "choice", "B", None),
+        ({"options": ["left", "right"], "answer": "(b)"}, "choice", "B", None),
+        ({"options": ["left", "right"], "answer": " Right. "}, "choice", "B", None),
+        ({"options": ["A. left", "B. right"], "answer": "B. right"}, "choice", "B", None),
+        ({"options": "left | right", "answer": "right"}, "choice", "B", None),
+        ({"options": "['a cup', 'b cup']", "answer": "b cup"}, "choice", "B", None),
+        ({"options": {"A": "left", "B": "right"}, "answer": "right"}, "choice", "B", None),
+        ({"A": "yes", "B": "no", "C": "", "answer": "no"}, "choice", "B", None),
+        ({"options": ["yes", "no"], "answer": False}, "choice", "B", None),
+        ({"options": [3, 1, 2], "answer": 1.0}, "choice", "B", None),
+        ({"options": ["N", "E", "S", "W"], "answer": "E"}, "choice", "B", None),
+        ({"question": "Which? (A) up (B) down", "answer": "B"}, "choice", "B", None),
+        ({"answer": "Yes."}, "yes_no", "yes", None),
+        ({"answer": False}, "yes_no", "no", None),
+        ({"answer": 1, "kind": "Yes/No"}, "yes_no", "yes", None),
+        ({"answer": "3"}, "count", 3, None),
+        ({"answer": 0}, "count", 0, None),
+        ({"answer": 3.0, "kind": "count"}, "count", 3, None),
+        ({"answer": "3.0"}, "number", 3.0, None),
+        ({"answer": "-3"}, "number", -3.0, None),
+        ({"answer": 2, "question": "How far is the sofa?"}, "number", 2.0, None),
+        ({"answer": 2, "tolerance": "5%"}, "number", 2.0, None),
+        ({"answer": "1,5"}, "number", 1.5, None),
+        ({"answer": "1.234,5"}, "number", 1234.5, None),
+        ({"answer": "1 234.5"}, "number", 1234.5, None),
+        ({"answer": 1.234}, "number", 1.234, None),
+        ({"answer": "1.5 metres"}, "number", 1.5, "m"),
+        ({"answer": "1,5 m", "unit": "cm"}, "number", 150.0, "cm"),
+        ({"answer": "5 ft 6 in"}, "number", 66.0, "in"),
+        ({"answer": "4 pallets", "unit": "pallets"}, "number", 4.0, "pallets"),
+        ({"answer": "N"}, "text", "N", None),
+        ({"answer": "03:15"}, "text", "03:15", None),
+        ({"answer": "3 chairs"}, "text", "3 chairs", None),
+        ({"answer": 7, "kind": "text"}, "text", "7", None),
+        ({"answer": [0.25, 0.5, 0.75, 1]}, "point", BOX, None),
+        ({"answer": "[50, 50, 150, 100]"}, "point", BOX, None),
+        ({"answer": "50; 50; 150,0; 101", "kind": "point"}, "point", BOX, None),
+        ({"answer": {"x": 50, "y": 50, "width": 100, "height": 50}}, "point", BOX, None),
+        ({"answer": {"polygon": [[50, 50], [150, 50], [150, 100], [50, 100]]}}, "point", BOX, None),
+    ],
+)
+def test_kind_and_gold(load, row, kind, answer, unit):
+    [problem] = load(row)
+    assert (problem.query.kind, problem.answer, problem.query.unit) == (kind, answer, unit)
+    assert type(problem.answer) is type(answer)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({}, "no 'answer' or 'mask' column"),
+        ({"answer": " "}, "'answer' cell is empty"),
+        ({"answer": "A", "options": ["B", "A"]}, "could be option A or B; write it like 'A. B'"),
+        ({"answer": 1, "options": ["left", "right"]}, "an index may count from 0 or 1"),
+        ({"answer": "C", "options": ["left", "right"]}, "neither the letter nor the text"),
+        ({"answer": "A. right", "options": ["left", "right"]}, "neither the letter nor the text"),
+        ({"answer": "A", "options": ["left"]}, "2 to 26 options"),
+        ({"answer": "A", "options": "1,5, 2,5"}, "could be decimal marks"),
+        ({"answer": "A", "A": "up", "B": "", "C": "down"}, "option B is empty"),
+        ({"answer": "1,234"}, "could be 1234 or 1.2340"),
+        ({"answer": 2.5, "kind": "count"}, "does not fit the kind 'count'"),
+        ({"answer": "1e999"}, "a finite number"),
+        ({"answer": "2", "kind": "integer"}, "none of choice, yes_no"),
+        ({"answer": "2 m", "unit": "degrees"}, "cannot be turned into"),
+        ({"answer": 2.5, "tolerance": 10}, "such as 0.1 or 10%"),
+        ({"answer": [150, 50, 20, 30]}, r"not \[left, top, right, bottom\]"),
+        ({"answer": [100, 100, 900, 900]}, "leaves the image, which is 200 x 100"),
+        ({"answer": [[0, 0], [1, 1], [1, 0], [0, 1]]}, "crosses itself"),
+        ({"answer": [0.5, 0.5]}, "is not a box"),
+        ({"answer": "yes", "question": "<image> or <image>?"}, r"more <image> markers \(2\) than images \(1\)"),
+        ({"answer": "yes", "image": ""}, "image cell is empty"),
+        ({"answer": "yes", "image": "https://photos.invalid/a.jpg"}, "never fetched"),
+        ({"answer": "yes", "image": ["a.png"] * 257}, "over the limit of 256"),
+        ({"answer": "yes", "question": "?" * 100_001}, "over the limit of 100,000"),
+    ],
+)
+def test_a_bad_row_is_named_with_its_cause(load, row, cause):
+    with pytest.raises(InputError, match=rf"q\.jsonl, line 2: .*{cause}"):
+        load({"answer": "yes"}, row)
+
+
+def test_clear_rows_settle_the_unclear_ones(load):
+    unclear = {"options": ["B", "A"], "answer": "A"}
+    assert load(unclear, {"options": ["up", "down"], "answer": "B"})[0].answer == "A"
+    assert load(unclear, {"options": ["up", "down"], "answer": "up"})[0].answer == "B"
+    assert load({"answer": "1,234"}, {"answer": "0,5"})[0].answer == 1.234
+    assert load({"answer": "1,234"}, {"answer": "0.5"})[0].answer == 1234
+    with pytest.raises(InputError, match=r"1\.234 could be"):
+        load({"answer": "1.234"}, {"answer": "0,5"})
+
+
+def test_all_bad_rows_are_reported_at_once(load):
+    rows = [
+        {"id": 7, "answer": "yes"},
+        {"answer": ""},
+        {"id": 7.0, "answer": "no"},
+        {"answer": ""},
+        {"answer": "1,234"},
+    ]
+    with pytest.raises(
+        InputError, match=r"(?s)3 faults.*line 2 \(and 1 more\).*line 5.*line 3: the id '7' is used twice"
+    ):
+        load(*rows)
+
+
+def test_optional_columns_and_no_others(load):
+    one, two = load({"answer": 1.5, "tolerance": 0, "Category": "depth", "group": 4, "note": "SECRET"}, {"answer": 1.5})
+    assert (one.id, one.tolerance, one.category, one.group) == ("1", 0, "depth", "4")
+    assert (two.id, two.tolerance, two.category, two.group) == ("2", 0.1, "", "")
+    assert "SECRET" not in repr(one)
+    assert one.query.images[0] is two.query.images[0]
+
+
+def test_rows_with_one_wording_keep_their_own_masks(load, tmp_path):
+    for name, box in ("left.png", (0, 0, 10, 10)), ("right.png", (10, 0, 20, 10)):
+        mask = PIL.Image.new("I;16", (20, 10))
+        mask.paste(PIL.Image.new("I;16", (10, 10), 1), box)
+        mask.save(tmp_path / name)
+    problems = load({"answer": "right.png"}, {"mask": "left.png"}, {"answer": {"mask": "right.png"}})
+    check_problems(problems)
+    assert [problem.answer.mask.pixels().getbbox()[0] for problem in problems] == [10, 0, 10]
+
+
+def test_a_limit_takes_a_seeded_sample_in_order(load):
+    def ids(**options):
+        return [int(problem.id) for problem in load(*[{"answer": "yes"}] * 50, **options)]
+
+    assert ids(limit=10) == sorted(ids(limit=10)) != ids(limit=10, seed=1)
+    assert set(ids(limit=10)) < set(ids(limit=20))
+    assert len(ids(limit=99)) == 50
+
+
+FRAGMENTS = st.sampled_from(["A", "1", ",", ".", "[", "]", "{", " m", "a.png", "|", "\n", "\0", "\ud800", "point", "%"])
+CELLS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.lists(FRAGMENTS, max_size=5).map("".join),
+    lambda inner: (
+        st.lists(inner, max_size=4)
+        | st.dictionaries(st.sampled_from(["a", "b", "mask", "path", "box", "width"]), inner, max_size=3)
+    ),
+    max_leaves=6,
+)
+COLUMNS = st.sampled_from(["question", "image", "options", "kind", "unit", "tolerance", "id", "a", "b", "image_1"])
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(CELLS, st.dictionaries(COLUMNS, CELLS, max_size=2))
+def test_any_row_gives_a_problem_or_an_input_error(load, answer, row):
+    try:
+        [problem] = load(row | {"answer": answer})
+        check_problems([problem])
+    except InputError as error:
+        assert str(error).replace("\n", "").isprintable()
+    else:
+        assert problem.query.task.encode()
