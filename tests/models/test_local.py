@@ -44,8 +44,8 @@ WIDE, TALL = noise(0, 110, 60), noise(1, 56, 90)
 MIXED = [
     Request("", (WIDE, "Is the mug left of the sink?"), SHORT, logprobs=True),
     Request("", (WIDE, "How many?"), Sampling(max_tokens=3), logprobs=True),
-    Request("", (TALL, "How many?"), SHORT, logprobs=True),
-    Request("Be brief.", (WIDE, "How many?"), SHORT, logprobs=True),
+    Request("", (TALL, "How many mugs are there? " * 9), SHORT, logprobs=True),
+    Request("Be brief. " * 12, (WIDE, "How many?"), SHORT, logprobs=True),
     Request("", ("From ", TALL, " to ", WIDE, " what moved?"), SHORT, logprobs=True),
     Request("", ("What is this? ", TALL), SHORT, logprobs=True),
     Request("Write a lesson.", ("It was wrong.",), Sampling(max_tokens=12), logprobs=True),
@@ -129,6 +129,14 @@ def test_a_reply_depends_neither_on_its_batch_nor_on_the_cache(folder):
     model = LocalModel(folder("idefics3"))
     assert [ask(model, request)[0] for request in reversed(requests)] == together[::-1]
     assert ask(model, *requests) == together
+
+
+def test_a_familiar_reply_takes_fewer_steps(folder):
+    model, request, steps = LocalModel(folder("qwen3_vl")), Request("", (WIDE, "x" * 300), Sampling(max_tokens=20)), []
+    (first,) = ask(model, request)
+    model._worker._engine.model.lm_head.register_forward_hook(lambda *_: steps.append(1))
+    assert ask(model, request) == [first]
+    assert len(steps) < first.completion_tokens / 2
 
 
 @pytest.mark.parametrize("family", ["idefics3", "gemma3"])

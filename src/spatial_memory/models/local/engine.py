@@ -63,7 +63,7 @@ class GenerateEngine(Engine):
         def settled(tokens: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
             return torch.tensor([draft.call.settled for draft in batch], device=tokens.device)
 
-        with torch.inference_mode(), self.vision.showing([image for row in images for image in row]):
+        with self.vision.showing([image for row in images for image in row]):
             self.model.generate(
                 **inputs.to(self.model.device, self.model.dtype),
                 max_new_tokens=max(draft.limit for draft in batch),

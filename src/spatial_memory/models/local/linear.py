@@ -20,4 +20,6 @@ def prepack(model: Any) -> None:
 
 
 def _linear(weight: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor:
+    if rows.shape[:-1].numel() == 1:  # a lone row would get another kernel, which rounds differently
+        return _linear(weight, bias, torch.stack([rows, rows]))[0]
     return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")

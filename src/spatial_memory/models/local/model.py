@@ -106,14 +106,17 @@ class _Worker:
             return False
 
     def _advance(self) -> None:
+        import torch
+
         from spatial_memory.models.local.engine import is_out_of_memory
         from spatial_memory.models.local.loading import load_engine
 
         engine = self._engine = self._engine or load_engine(self._source)
         try:
-            self._admit(engine)
-            if self._running:
-                engine.step(self._running)
+            with torch.inference_mode():
+                self._admit(engine)
+                if self._running:
+                    engine.step(self._running)
         except Exception as error:
             if not is_out_of_memory(error):
                 raise

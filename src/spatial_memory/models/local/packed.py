@@ -11,9 +11,10 @@ from typing import Any
 import torch
 from cachetools import LRUCache
 
-from spatial_memory.models.local.attention import PACKED, Past
+from spatial_memory.models.local.attention import PACKED, Past, Span
 from spatial_memory.models.local.draft import Draft
 from spatial_memory.models.local.engine import Engine
+from spatial_memory.models.local.guesses import Guesser
 from spatial_memory.models.local.linear import prepack
 from spatial_memory.models.local.model import Call
 from spatial_memory.models.local.vision import remember, size_of
@@ -24,6 +25,8 @@ FAMILIES = {"idefics3", "smolvlm", "llava", "internvl", "qwen2_vl", "qwen2_5_vl"
 DECODERS = {"llama", "mistral", "qwen2", "qwen3", "qwen2_vl_text", "qwen2_5_vl_text", "qwen3_vl_text"}
 CACHE_BYTES = 2 << 30
 STEP_TOKENS = 768  # a step takes in no further prompt once it has this many tokens
+GUESSES = 16  # shared among a step's calls: this many more rows cost little beside reading the weights
+GUESSES_EACH = 4
 
 
 def can_pack(model: Any) -> bool:
@@ -49,10 +52,7 @@ class Prefix:
 class PackedDraft(Draft):
     past: Past
     shift: int
-
-    @property
-    def unread(self) -> list[int]:
-        return self.tokens[-1:] or self.prompt[self.past.length :]
+    read: int  # how many tokens `past` holds
 
 
 class PackedEngine(Engine):
@@ -60,11 +60,11 @@ class PackedEngine(Engine):
         super().__init__(model, processor)
         self._decoder = model.get_decoder()
         self._decoder.config._attn_implementation = PACKED
-        self._prefixes = LRUCache(CACHE_BYTES, getsizeof=lambda prefix: size_of(list(prefix.past.layers.values())))
+        self._prefixes = LRUCache(CACHE_BYTES, getsizeof=lambda prefix: size_of(list(prefix.past.values())))
         self.caches.append(self._prefixes)
+        self._guesser = Guesser()
         prepack(model)
 
-    @torch.inference_mode()
     def start(self, call: Call) -> Draft:
         request = call.request
         prompt = self.chat.render(request)
@@ -78,25 +78,40 @@ class PackedEngine(Engine):
             )
             remember(self._prefixes, key, prefix)
         draft = PackedDraft(call, self.chat, prefix.tokens + tokens[cut:], prefix.frame)
-        draft.past, draft.shift = prefix.past.fork(), prefix.shift
+        draft.past, draft.shift, draft.read = dict(prefix.past), prefix.shift, len(prefix.tokens)
         return draft
 
-    @torch.inference_mode()
     def step(self, drafts: Sequence[PackedDraft]) -> None:
-        batch: list[PackedDraft] = []
+        batch: list[tuple[PackedDraft, list[int]]] = []
         tokens: list[int] = []
         positions: list[int] = []
-        lasts: list[int] = []
+        spans: list[Span] = []
+        wanted: list[int] = []
         for draft in drafts:
-            if draft.tokens or len(tokens) < STEP_TOKENS:
-                batch.append(draft)
-                tokens += draft.unread
-                first = draft.past.length + draft.shift
-                positions += range(first, first + len(draft.unread))
-                lasts.append(len(tokens) - 1)
-        hidden = self._decode(tokens, positions, [(draft.past, len(draft.unread)) for draft in batch])
-        for draft, logits in zip(batch, self.model.lm_head(hidden[lasts]).float().cpu(), strict=True):
+            if not draft.tokens and len(tokens) >= STEP_TOKENS:
+                continue
+            known = draft.prompt + draft.tokens
+            most = min(GUESSES // len(drafts), GUESSES_EACH, draft.limit - len(draft.tokens) - 1)
+            guessed = self._guesser.guess(known, most)
+            batch.append((draft, guessed))
+            tokens += known[draft.read :] + guessed
+            positions += range(draft.read + draft.shift, len(known) + len(guessed) + draft.shift)
+            spans.append(Span(draft.past, draft.read, len(known) - draft.read))
+            # A span for each guess, so that it is computed just as it would be in a step of its own.
+            spans += [Span(draft.past, len(known) + i, 1) for i in range(len(guessed))]
+            wanted += range(len(tokens) - len(guessed) - 1, len(tokens))
+        logits = self.model.lm_head(self._decode(tokens, positions, spans)[wanted]).float().cpu()
+        for (draft, guessed), rows in zip(batch, logits.split([len(g) + 1 for _, g in batch]), strict=True):
+            self._extend(draft, guessed, rows)
+
+    def _extend(self, draft: PackedDraft, guessed: list[int], rows: torch.Tensor) -> None:
+        """Each row of logits holds only if the guesses before it were right."""
+        for logits, guess in zip(rows, [*guessed, None], strict=True):
+            draft.read = len(draft.prompt) + len(draft.tokens)
             draft.extend(logits)
+            self._guesser.learn(draft.prompt + draft.tokens)
+            if draft.call.settled or draft.tokens[-1] != guess:
+                return
 
     def _prefix_length(self, request: Request, tokens: list[int]) -> int:
         """It depends on the request alone, so a reply is the same whether or not its prefix was cached."""
@@ -109,9 +124,9 @@ class PackedEngine(Engine):
         return next(i for i, token in enumerate(tokens) if i == len(tokens) - 1 or [token] != blank[i : i + 1])
 
     def _read(self, tokens: list[int]) -> Prefix:
-        past = Past()
+        past: Past = {}
         if tokens:
-            self._decode(tokens, range(len(tokens)), [(past, len(tokens))])
+            self._decode(tokens, range(len(tokens)), [Span(past, 0, len(tokens))])
         return Prefix(tokens, past)
 
     def _read_images(self, request: Request, prompt: str, tokens_after: int) -> Prefix:
@@ -122,13 +137,11 @@ class PackedEngine(Engine):
             inputs[name] = inputs[name][:, :-tokens_after]
         tokens, past, base = inputs["input_ids"][0].tolist(), Past(), self.model.base_model
         with self.vision.showing(request.images):
-            base(**inputs.to(self.model.device), use_cache=False, spans=[(past, len(tokens))])
-        past.length = len(tokens)
+            base(**inputs.to(self.model.device), use_cache=False, spans=[Span(past, 0, len(tokens))])
         return Prefix(tokens, past, int(getattr(base, "rope_deltas", 0)), self.chat.frame(inputs))
 
-    def _decode(self, tokens: list[int], positions: Sequence[int], spans: list[tuple[Past, int]]) -> torch.Tensor:
+    def _decode(self, tokens: list[int], positions: Sequence[int], spans: list[Span]) -> torch.Tensor:
         ids, position_ids = torch.tensor([[tokens], [list(positions)]], device=self.model.device)
-        output = self._decoder(input_ids=ids, position_ids=position_ids, use_cache=False, spans=spans)
-        for past, count in spans:
-            past.length += count
-        return output.last_hidden_state[0]
+        return self._decoder(input_ids=ids, position_ids=position_ids, use_cache=False, spans=spans).last_hidden_state[
+            0
+        ]
