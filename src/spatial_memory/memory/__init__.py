@@ -1,0 +1,1 @@
+"""Cards: how they are written, checked, compared and shown."""

@@ -9,6 +9,7 @@ from spatial_memory.store import tables
 from spatial_memory.store.database import Database
 from spatial_memory.store.sqlite import MEMORY, Sqlite
 from spatial_memory.values import InputError, RunStopped
+from spatial_memory.values.errors import NoBank
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 NOT_A_FILE = re.compile(r"^\s*[\w+:]{2,}:/|\bpassword=")  # a scheme of one letter is a Windows drive
@@ -61,7 +62,7 @@ def _version(database: Database, connection: Connection, *, create: bool) -> str
         if not database.has_room_beside(present):
             raise InputError(f"{database.location} is not a bank: it holds another program's tables.")
         if not create:
-            raise InputError(f"There is no bank in {database.location}.")
+            raise NoBank(f"There is no bank in {database.location}.")
         return None
     version: str = connection.scalar(select(tables.version)) or ""
     if not re.fullmatch(r"[0-9]{4}", version):

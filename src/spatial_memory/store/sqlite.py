@@ -14,6 +14,7 @@ from sqlalchemy.exc import OperationalError
 
 from spatial_memory.store.database import Database
 from spatial_memory.values import InputError, RunStopped, SmaError
+from spatial_memory.values.errors import NoBank
 
 MEMORY = ":memory:"
 PATIENCE = 60.0  # seconds to wait for another process's write
@@ -92,7 +93,7 @@ def _find(location: str, *, create: bool) -> Path:
             raise InputError(f"{location} is a folder, not a bank. A run's bank is the file bank.db in its folder.")
         if not path.exists():
             if not create:
-                raise InputError(f"There is no bank at {location}.")
+                raise NoBank(f"There is no bank at {location}.")
             path.parent.mkdir(parents=True, exist_ok=True)
             # Made by SQLite: closing a handle of our own would drop the locks that other threads hold on the file.
             sqlite3.connect(path).close()

@@ -14,6 +14,10 @@ class InputError(SmaError, ValueError):
     """A bad call or bad input. The message names the file, row and cause."""
 
 
+class NoBank(InputError):
+    """There is no bank at a location, though one could be made there."""
+
+
 class RunStopped(SmaError):
     """No call can succeed for now (a dead server, a bad key, a full disk). The same command resumes."""
 
@@ -24,5 +28,7 @@ class CallFailed(SmaError):
 
 def explain(error: "ValidationError") -> str:
     """One line that names each bad field and its fault, and never repeats the value."""
-    faults = ((".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")) for fault in error.errors())
+    faults = (
+        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()
+    )
     return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

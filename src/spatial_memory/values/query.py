@@ -2,15 +2,20 @@
 
 import re
 import string
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
+
+import PIL.Image
 
 from spatial_memory.values.errors import InputError
 from spatial_memory.values.hashing import digest
 from spatial_memory.values.image import Image
 
 Kind = Literal["choice", "yes_no", "count", "number", "text", "point"]
+ImageSource = Image | str | Path | bytes | PIL.Image.Image
 
 IMAGE_MARKER = "<image>"
 LETTERS = string.ascii_uppercase
@@ -38,6 +43,19 @@ class Query:
     kind: Kind = "text"
     unit: str | None = None
     briefing: str = ""  # a benchmark's description of its task
+
+    @classmethod
+    def of(
+        cls, text: str, images: Sequence[ImageSource] = (), options: Sequence[str] = (), kind: Kind | None = None
+    ) -> "Query":
+        """A new question. Its kind, unless given, is told from its options and its wording."""
+        if not text.strip():
+            raise InputError("the question is empty")
+        if isinstance(options, str):
+            raise InputError("options must be a list of texts")
+        sources = [images] if isinstance(images, ImageSource) else images
+        kind = kind or ("choice" if options else kind_from_wording(text))
+        return cls(text, tuple(map(Image.of, sources)), tuple(map(str, options)), kind)
 
     def __post_init__(self) -> None:
         if len(self.options) > len(LETTERS):

@@ -1,0 +1,88 @@
+"""Turns an attempt into the text of a card."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import json_repair
+
+from spatial_memory.answers import describe
+from spatial_memory.memory.checks import check_card
+from spatial_memory.memory.prompt import template, without_markers
+from spatial_memory.values import Attempt, Problem, Reply, Request, Sampling
+
+TRIES = 2
+MAX_ROLLOUT_CHARS = 6000
+
+_INSTRUCTIONS = template("reflector")
+_FIELD = {"type": "string", "minLength": 20, "maxLength": 400}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"summary": _FIELD, "transferable_lesson": _FIELD},
+    "required": ["summary", "transferable_lesson"],
+    "additionalProperties": False,
+}
+_CORRECTIONS = {
+    "invalid_json": "Your last note was not a JSON object with the two fields.",
+    "truncated_reflection": "Your last note was cut off. Be brief.",
+    "empty": "Your last note had an empty field.",
+    "too_long": "Your last note was too long. Be brief.",
+    "leaked_answer": "Your last note gave an answer away. Describe only how to work such a question out.",
+    "echoed_prompt": "Your last note copied what you were given. Give advice in words of your own.",
+}
+
+
+@dataclass(frozen=True)
+class Note:
+    summary: str = ""
+    lesson: str = ""
+    refusal: str | None = None  # why it may not be stored
+
+
+async def reflect(
+    call: Callable[[Request], Awaitable[Reply]],
+    sampling: Sampling,
+    problem: Problem,
+    attempt: Attempt,
+    reward: float,
+    *,
+    show_gold: bool,
+) -> Note:
+    """Asks again, once, with the reason, if the first note is refused."""
+    record = _record(problem, attempt, reward, show_gold)
+    note = Note()
+    for _ in range(TRIES):
+        text = "\n\n".join(filter(None, [record, _CORRECTIONS.get(note.refusal or ""), "Write the note."]))
+        note = _checked(await call(Request(_INSTRUCTIONS, (text,), sampling, _SCHEMA)), problem, attempt)
+        if note.refusal is None:
+            break
+    return note
+
+
+def shortened(text: str, limit: int = MAX_ROLLOUT_CHARS) -> str:
+    """Keeps both ends: a rollout opens with its approach and closes with its answer."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
+
+
+def _record(problem: Problem, attempt: Attempt, reward: float, show_gold: bool) -> str:
+    rollout = shortened(f"{attempt.thinking}\n{attempt.reply}".strip()) or "(nothing)"
+    lines = [f"Question:\n{problem.query.task}", f"The model's attempt:\n{rollout}"]
+    if show_gold:
+        lines.append(f"Correct answer: {describe(problem)}")
+    return without_markers("\n\n".join([*lines, f"Reward, from 0 (wrong) to 1 (right): {reward:.2g}"]))
+
+
+def _checked(reply: Reply, problem: Problem, attempt: Attempt) -> Note:
+    if reply.truncated:
+        return Note(refusal="truncated_reflection")
+    if len(reply.text) > MAX_ROLLOUT_CHARS:
+        return Note(refusal="too_long")
+    try:
+        fields = json_repair.loads(reply.text)
+    except (ValueError, RecursionError):
+        fields = None
+    match fields:
+        case {"summary": str(summary), "transferable_lesson": str(lesson)}:
+            summary, lesson = summary.strip(), lesson.strip()
+            refusal = check_card(summary, lesson, problem=problem, prediction=attempt.prediction, prompt=_INSTRUCTIONS)
+            return Note(summary, lesson, refusal)
+    return Note(refusal="invalid_json")
