@@ -12,6 +12,7 @@ from spatial_memory.values import Card, CardScore, Episode, Evidence, Plan, Quer
 from spatial_memory.values.card import PLAIN
 
 State = dict[str, Any]  # plain JSON, stored in the bank
+Tactics = Callable[[Query], Mapping[str, int]]  # those that suit a query and the solver, with the calls that each takes
 
 
 def only_plain(query: Query) -> Mapping[str, int]:
@@ -25,8 +26,7 @@ class Context:
     vectors: Vectors
     solver: str
     seed: int = 0
-    # The tactics that suit a query and this solver, with the calls that each takes.
-    tactics: Callable[[Query], Mapping[str, int]] = only_plain
+    tactics: Tactics = only_plain
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Method(BaseModel, ABC):
 
     @abstractmethod
     def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
-        """The most solver calls and reflections that learning makes. `tactic_calls` sums those of all tactics but plain."""
+        """The most solver calls and reflections of learning. `tactic_calls` sums those of all tactics but plain."""
 
     @abstractmethod
     def learner(

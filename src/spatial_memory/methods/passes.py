@@ -1,0 +1,155 @@
+"""What SMA and its baselines share: whole passes over the questions, and recall in two stages."""
+
+import random
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from spatial_memory.memory.similarity import TaskIndex, default_threshold
+from spatial_memory.methods.base import Context, Learner, Method, Policy, State, Step
+from spatial_memory.models.base import Matrix
+from spatial_memory.values import Card, CardScore, Episode, Evidence, Plan, Query, Recalled, Source
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class PassMethod(Method):
+    score_name: ClassVar[str]
+
+    k: int = Field(default=3, ge=0)
+    delta: float | None = Field(default=None, ge=-1, le=1)  # None: from the tasks; -1: no semantic filter
+    writing: Literal["one-pass", "continual"] = "one-pass"
+    show_summary: bool = True
+    show_lesson: bool = True
+
+    @abstractmethod
+    def value(self, card: Card, rewards: Sequence[float]) -> float:
+        """A card's score, from the rewards of the episodes that showed it."""
+
+    @abstractmethod
+    def rank(self, cosines: Floats, values: Floats) -> Indices:
+        """Orders the candidates, which come oldest first."""
+
+    def recall(self, cards: Sequence[Card], cosines: Floats, values: Floats, delta: float) -> Plan:
+        candidates = np.flatnonzero(cosines >= delta) if delta > -1 else np.arange(len(cosines))
+        if not len(candidates):
+            return Plan()
+        best = candidates[self.rank(cosines[candidates], values[candidates])[: self.k]]
+        return Plan(tuple(Recalled(self._as_shown(cards[i]), float(cosines[i])) for i in best))
+
+    def threshold(self, evidence: Evidence, context: Context, new_tasks: Sequence[str] = ()) -> float:
+        if self.delta is not None:
+            return self.delta
+        asked = {episode.source.question: episode.source for episode in evidence.episodes if episode.run}
+        tasks = [*new_tasks, *(source.task for source in asked.values()), *(card.task for card in evidence.cards)]
+        return default_threshold(tasks, context.vectors)
+
+    def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
+        writing_passes = self.passes if self.writing == "continual" else min(self.passes, 1)
+        return questions * self.passes, 0 if self.reflection == "none" else questions * writing_passes
+
+    def learner(
+        self, queries: Sequence[Query], sources: Sequence[Source], evidence: Evidence, context: Context
+    ) -> Learner:
+        return _PassLearner(self, sources, evidence, context)
+
+    def fit(self, evidence: Evidence, context: Context) -> State:
+        rewards = _rewards_by_card(evidence.episodes)
+        return {
+            "delta": self.threshold(evidence, context),
+            "values": [self.value(card, rewards[card.id]) for card in evidence.cards],
+            "visits": [len(rewards[card.id]) for card in evidence.cards],
+        }
+
+    def policy(self, state: State, cards: Sequence[Card], context: Context) -> Policy:
+        return _RankingPolicy(self, state, cards, context)
+
+    def _as_shown(self, card: Card) -> Card:
+        if not self.show_summary:
+            card = replace(card, summary="")
+        return card if self.show_lesson else replace(card, transferable_lesson="")
+
+
+def _rewards_by_card(episodes: Sequence[Episode]) -> defaultdict[str, list[float]]:
+    rewards = defaultdict[str, list[float]](list)
+    for episode in episodes:
+        if episode.reward is not None:
+            for card_id in episode.cards:
+                rewards[card_id].append(episode.reward)
+    return rewards
+
+
+class _PassLearner:
+    def __init__(self, method: PassMethod, sources: Sequence[Source], evidence: Evidence, context: Context) -> None:
+        self.expected_steps = method.passes * len(sources)
+        self._method = method
+        self._tasks = [source.task for source in sources]
+        self._delta = method.threshold(evidence, context, self._tasks)
+        self._index = TaskIndex([*self._tasks, *(card.task for card in evidence.cards)], context.vectors)
+        self._rewards = _rewards_by_card(evidence.episodes)
+        self._cards: list[Card] = []
+        self._places: dict[str, int] = {}
+        self._values = np.zeros(0)
+        self._add(evidence.cards)
+        written = {card.source.question for card in evidence.cards if card.source}
+        self._unwritten = [source.question not in written for source in sources]
+        self._schedule = self._shuffled_passes(context.seed)
+
+    def next(self) -> Step | None:
+        for pass_index, question in self._schedule:
+            cosines = self._index.cosines(self._index.vector(self._tasks[question]))
+            plan = self._method.recall(self._cards, cosines, self._values, self._delta)
+            writes = self._method.writing == "continual" or (pass_index == 0 and self._unwritten[question])
+            return Step(question, plan, writes, pass_index)
+        return None
+
+    def observe(self, episode: Episode, card: Card | None) -> None:
+        for card_id in episode.cards:
+            if episode.reward is not None and (place := self._places.get(card_id)) is not None:
+                self._rewards[card_id].append(episode.reward)
+                self._values[place] = self._method.value(self._cards[place], self._rewards[card_id])
+        if card:
+            self._add([card])
+
+    def _add(self, cards: Sequence[Card]) -> None:
+        self._places.update((card.id, place) for place, card in enumerate(cards, len(self._cards)))
+        self._cards.extend(cards)
+        self._index.add(card.task for card in cards)
+        self._values = np.append(self._values, [self._method.value(card, self._rewards[card.id]) for card in cards])
+
+    def _shuffled_passes(self, seed: int) -> Iterator[tuple[int, int]]:
+        for pass_index in range(self._method.passes):
+            order = list(range(len(self._tasks)))
+            random.Random(f"{seed}:{pass_index}").shuffle(order)
+            yield from ((pass_index, question) for question in order)
+
+
+class _RankingPolicy:
+    def __init__(self, method: PassMethod, state: State, cards: Sequence[Card], context: Context) -> None:
+        self._method, self._state, self._cards, self._vectors = method, state, cards, context.vectors
+        self._values = np.array(state["values"], dtype=np.float64)
+        tasks = [card.task for card in cards]
+        self._index = TaskIndex(tasks, context.vectors)
+        self._index.add(tasks)
+
+    def plans(self, queries: Sequence[Query]) -> list[Plan]:
+        if not self._cards:
+            return [Plan()] * len(queries)
+        return [self._plan(vector) for vector in self._vectors([query.task for query in queries], keep=False)]
+
+    def scores(self) -> Mapping[str, CardScore]:
+        scored = zip(self._cards, self._state["values"], self._state["visits"], strict=True)
+        return {card.id: CardScore(self._method.score_name, value, visits) for card, value, visits in scored}
+
+    def notes(self) -> list[str]:
+        return [f"Up to {self._method.k} cards are shown, of those with cosine {self._state['delta']:.3f} or more."]
+
+    def _plan(self, vector: Matrix) -> Plan:
+        return self._method.recall(self._cards, self._index.cosines(vector), self._values, self._state["delta"])
