@@ -1,0 +1,1 @@
+"""Recall, ask, verify, record, reflect."""

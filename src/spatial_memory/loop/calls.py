@@ -1,0 +1,128 @@
+"""The one door to the models: each call is journalled, made once, and kept within the limits."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+from spatial_memory.loop.limits import Limits, Phase, estimated_prompt_tokens
+from spatial_memory.models.base import Model
+from spatial_memory.store import Journal
+from spatial_memory.values import CallFailed, Reply, Request, RunStopped, Usage, digest
+
+
+@dataclass(frozen=True, slots=True)
+class Purpose:
+    """What a call is for."""
+
+    phase: Phase
+    question: str
+    run: str = ""
+    step: int | None = None
+
+
+class Calls:
+    """Belongs to one event loop. Without a journal, nothing is remembered."""
+
+    def __init__(
+        self, journal: Journal | None, limits: Limits, concurrency: int | None, run: str | None = None
+    ) -> None:
+        """The limits cover the journal's calls for `run`, or all of them."""
+        self.journal, self.limits = journal, limits
+        self.spent = defaultdict[str, Usage](Usage, journal.spent(run) if journal else {})
+        self._spent_by_run: dict[str, defaultdict[str, Usage]] = {}
+        self._concurrency = concurrency
+        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._in_flight: dict[str, asyncio.Future[Reply]] = {}
+        self._waiting = Counter[str]()
+        self._held: list[float] = []  # the most that each call in flight may cost
+        self._released = asyncio.Event()
+        self._longest_prompt = 0
+
+    def concurrency(self, model: Model) -> int:
+        return self._concurrency or model.concurrency
+
+    def spent_by(self, run: str) -> defaultdict[str, Usage]:
+        if run not in self._spent_by_run:
+            self._spent_by_run[run] = defaultdict(Usage, self.journal.spent(run) if self.journal else {})
+        return self._spent_by_run[run]
+
+    async def complete(self, model: Model, request: Request, purpose: Purpose) -> Reply:
+        key = digest(model.name, request.digest)
+        if key not in self._in_flight:
+            if self.journal and (reply := self.journal.get(key)):
+                return reply
+            self._in_flight[key] = asyncio.ensure_future(self._pay(key, model, request, purpose))
+        call = self._in_flight[key]
+        self._waiting[key] += 1
+        try:
+            return await asyncio.shield(call)
+        finally:
+            # Arms share a call, so it ends only when the last of them leaves.
+            self._waiting[key] -= 1
+            if not self._waiting[key]:
+                del self._waiting[key], self._in_flight[key]
+                if call.cancel():
+                    await asyncio.wait([call])
+
+    async def _pay(self, key: str, model: Model, request: Request, purpose: Purpose) -> Reply:
+        if model.name not in self._slots:
+            self._slots[model.name] = asyncio.Semaphore(self.concurrency(model))
+        async with self._slots[model.name]:
+            async with self._within_limits(model, request, purpose.phase):
+                try:
+                    reply = self._metered(await model.complete(request), request)
+                except CallFailed:
+                    self._count(purpose, Usage(calls=1))
+                    raise
+                self._count(purpose, reply.usage)
+            # Written before the slot is freed, so that a kill can lose no more calls than there are slots.
+            if self.journal:
+                await self.journal.put(
+                    key, reply, phase=purpose.phase, run=purpose.run, step=purpose.step, question=purpose.question
+                )
+        return reply
+
+    def _metered(self, reply: Reply, request: Request) -> Reply:
+        """A server that reports no usage must not look free."""
+        if reply.usage.tokens or not self.limits.price:
+            return reply
+        written = estimated_prompt_tokens(Request("", (reply.thinking, reply.text)))
+        return replace(reply, prompt_tokens=estimated_prompt_tokens(request), completion_tokens=written)
+
+    def _count(self, purpose: Purpose, usage: Usage) -> None:
+        self.spent[purpose.phase] += usage
+        self.spent_by(purpose.run)[purpose.phase] += usage
+        self._longest_prompt = max(self._longest_prompt, usage.prompt_tokens)
+
+    @asynccontextmanager
+    async def _within_limits(self, model: Model, request: Request, phase: Phase) -> AsyncIterator[None]:
+        if not self.limits.binding:
+            yield
+            return
+        while excess := self._excess(worst := self._worst_cost(model, request, phase)):
+            if not self._held:
+                raise RunStopped(f"{excess} Nothing is lost: raise it and run the same command.")
+            self._released.clear()
+            await self._released.wait()
+        self._held.append(worst)
+        try:
+            yield
+        finally:
+            self._held.remove(worst)
+            self._released.set()
+
+    def _worst_cost(self, model: Model, request: Request, phase: Phase) -> float:
+        prompt = max(2 * estimated_prompt_tokens(request), self._longest_prompt * 3 // 2)
+        return self.limits.price_of(phase).of(Usage(1, prompt, request.sampling.max_tokens or model.max_tokens))
+
+    def _excess(self, worst: float) -> str | None:
+        limits = self.limits
+        if sum(usage.calls for usage in self.spent.values()) + len(self._held) >= limits.calls:
+            return f"The budget of {limits.calls} calls is spent."
+        # The first call goes alone: it shows how many tokens this server charges for a prompt.
+        unmeasured = worst and self._held and not self._longest_prompt
+        if unmeasured or limits.cost_of(self.spent) + sum(self._held) + worst > limits.cost:
+            return f"One more call, at its longest (--max-tokens), could pass the cost limit of {limits.cost:g}."
+        return None

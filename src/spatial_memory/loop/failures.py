@@ -1,0 +1,42 @@
+"""How failures end a run."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from spatial_memory.values import Attempt, Problem, RunStopped
+
+_MOST_GROUPS = 16
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group that raises its first error as itself."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+
+class FailureStreak:
+    """Tells a model that refuses everything from one that refuses some questions. Feed it attempts in a fixed order."""
+
+    def __init__(self) -> None:
+        self._groups: set[str] = set()
+        self._error = ""
+        self._answered = False
+
+    def note(self, problem: Problem, attempt: Attempt) -> None:
+        if attempt.status != "failed":
+            self._groups.clear()
+            self._answered = True
+            return
+        self._groups.add(problem.group or problem.id)
+        self._error = attempt.error
+        if len(self._groups) >= _MOST_GROUPS:
+            raise RunStopped(f"The calls for {_MOST_GROUPS} images in a row all failed. The last error: {self._error}")
+
+    def close(self) -> None:
+        if self._groups and not self._answered:
+            raise RunStopped(f"Every call failed. The last error: {self._error}")

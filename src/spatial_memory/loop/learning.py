@@ -1,0 +1,174 @@
+"""The learning loop: many steps in flight, yet step i sees the bank exactly as of step i - lag."""
+
+import asyncio
+import itertools
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from spatial_memory.loop.calls import Calls, Purpose
+from spatial_memory.loop.failures import FailureStreak, task_group
+from spatial_memory.loop.limits import PHASES, Limits
+from spatial_memory.loop.progress import Bar
+from spatial_memory.loop.team import Team
+from spatial_memory.memory.reflection import TRIES
+from spatial_memory.methods.base import Learner, Method, Step
+from spatial_memory.values import Attempt, Card, Episode, Problem, Usage
+from spatial_memory.values.hashing import stable_uuid
+from spatial_memory.values.records import Learning
+
+Result = tuple[Episode, Card | None]
+
+_MOST_STEPS_A_COMMIT = 256
+_CAUTION = 2  # a call to come may cost more than the mean so far
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The part of the limits that one run of learning may spend."""
+
+    calls: float
+    cost: float
+
+    @classmethod
+    def of(cls, team: Team, limits: Limits) -> "Allowance":
+        """Leaves room for one reply of the greatest length, which the cost limit demands before any call."""
+        longest = Usage(1, 0, team.sampling.max_tokens or max(team.solver.max_tokens, team.reflector.max_tokens))
+        return cls(limits.calls, limits.cost - max(limits.price_of(phase).of(longest) for phase in PHASES))
+
+    def share(self, share: float) -> "Allowance":
+        return Allowance(self.calls * share, self.cost * share)
+
+
+@dataclass
+class LearningLoop:
+    run: str
+    problems: Sequence[Problem]
+    method: Method
+    learner: Learner
+    team: Team
+    calls: Calls
+    lag: int
+    allowance: Allowance
+    committed: Sequence[Result]  # the steps that an earlier try of this run finished
+    commit: Callable[[Sequence[Result]], None]
+    bar: Bar
+
+    def __post_init__(self) -> None:
+        self._results: list[Result] = []
+        self._unobserved: deque[asyncio.Task[Result]] = deque()
+        self._unrecorded: asyncio.Queue[asyncio.Task[Result] | None] = asyncio.Queue()
+        self._attempts: dict[int, tuple[Problem, Attempt]] = {}
+        self._promised: dict[asyncio.Task[Result], int] = {}  # the most calls that each running step may make
+        self._paid_up_to = max(
+            len(self.committed) - 1, self.calls.journal.last_step(self.run) if self.calls.journal else -1
+        )
+
+    async def finish(self) -> Learning:
+        async with task_group() as tasks:
+            tasks.create_task(self._record())
+            ran_to_end = await self._launch_steps(tasks)
+            self._unrecorded.put_nowait(None)
+        self.bar.finish()
+        return tally(self._results, len(self.problems), stopped_by_budget=not ran_to_end)
+
+    async def _launch_steps(self, tasks: asyncio.TaskGroup) -> bool:
+        for number in itertools.count():
+            while len(self._unobserved) >= self.lag:
+                await self._observe_oldest()
+            while (step := await asyncio.to_thread(self.learner.next)) is None:
+                if not self._unobserved:
+                    return True
+                await self._observe_oldest()
+            needed = self.team.answer_calls(self.problems[step.question].query, step.plan)
+            needed += TRIES if step.reflect and self.method.reflection != "none" else 0
+            if number > self._paid_up_to and not await self._affordable(needed):
+                break
+            task = tasks.create_task(self._take(number, step))
+            self._promised[task] = needed
+            task.add_done_callback(self._promised.pop)
+            self._unobserved.append(task)
+            self._unrecorded.put_nowait(task)
+            self.bar.total = max(self.learner.expected_steps, number + 1)
+        return False
+
+    async def _observe_oldest(self) -> None:
+        self.learner.observe(*await self._unobserved.popleft())
+
+    async def _affordable(self, needed: int) -> bool:
+        """Refuses only once every earlier step has ended, so that the last step does not depend on timing."""
+        while self.calls.limits.binding and not self._fits(needed + sum(self._promised.values())):
+            if not self._promised:
+                return False
+            await asyncio.wait(list(self._promised), return_when=asyncio.FIRST_COMPLETED)
+        return True
+
+    def _fits(self, more: int) -> bool:
+        spent = self.calls.spent_by(self.run)
+        made, cost = sum(usage.calls for usage in spent.values()), self.calls.limits.cost_of(spent)
+        if made + more > self.allowance.calls:
+            return False
+        if not made:  # the first step goes alone, and shows what a call costs
+            return self.allowance.cost == math.inf or (self.allowance.cost > 0 and not self._promised)
+        return cost + _CAUTION * more * cost / made <= self.allowance.cost
+
+    async def _take(self, number: int, step: Step) -> Result:
+        result = self.committed[number] if number < len(self.committed) else await self._play(number, step)
+        self.bar.advance(result[0].reward)
+        return result
+
+    async def _play(self, number: int, step: Step) -> Result:
+        problem = self.problems[step.question]
+        purpose = Purpose("learn", problem.query.digest, self.run, number)
+        attempt, reward = await self.team.solve(self.calls, problem, step.plan, purpose, step.pass_index + 1)
+        self._attempts[number] = problem, attempt
+        episode = Episode(
+            id=stable_uuid(self.run, number),
+            source=problem.source,
+            solver=self.team.solver.name,
+            cards=tuple(recalled.card.id for recalled in step.plan.cards),
+            tactic=step.plan.tactic,
+            status=attempt.status,
+            reward=reward,
+            cost=attempt.cost,
+            draw=attempt.draw,
+            run=self.run,
+            step=number,
+            pass_index=step.pass_index,
+        )
+        if not step.reflect:
+            return episode, None
+        return await self.team.write_card(self.calls, self.method, problem, attempt, episode)
+
+    async def _record(self) -> None:
+        """Commits in step order. Failed steps wait for a success, so that an outage is asked again on resume."""
+        streak = FailureStreak()
+        saved = sound = len(self.committed)
+        while task := await self._unrecorded.get():
+            if sound > saved and (not task.done() or sound - saved >= _MOST_STEPS_A_COMMIT):
+                await asyncio.to_thread(self.commit, self._results[saved:sound])
+                saved = sound
+            self._results.append(await task)
+            if attempted := self._attempts.pop(len(self._results) - 1, None):
+                streak.note(*attempted)
+                if attempted[1].status != "failed":
+                    sound = len(self._results)
+        if not self.committed:
+            streak.close()
+        await asyncio.to_thread(self.commit, self._results[saved:])
+
+
+def tally(results: Sequence[Result], questions: int, *, stopped_by_budget: bool) -> Learning:
+    episodes = [episode for episode, _ in results]
+    distinct = {episode.draw or episode.id: episode.cost for episode in episodes}
+    return Learning(
+        questions=questions,
+        steps=len(episodes),
+        failed=sum(episode.status == "failed" for episode in episodes),
+        cards=sum(card is not None for _, card in results),
+        skipped=Counter(episode.skipped for episode in episodes if episode.skipped),
+        stopped_by_budget=stopped_by_budget,
+        solving=sum(distinct.values(), Usage()),
+        reflecting=sum((episode.reflection_cost for episode in episodes), Usage()),
+    )

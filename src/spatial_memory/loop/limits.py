@@ -1,0 +1,48 @@
+"""What calls cost, and how much may be spent."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from spatial_memory.values import Request, Usage
+
+Phase = Literal["learn", "reflect", "evaluate", "judge"]
+PHASES: tuple[Phase, ...] = ("learn", "reflect", "evaluate", "judge")
+
+_CHARS_PER_TOKEN = 4
+_PIXELS_PER_TOKEN = 28 * 28  # Qwen-VL's rate, which is among the highest
+
+
+class Price(NamedTuple):
+    """For a million tokens."""
+
+    prompt: float
+    completion: float
+
+    def of(self, usage: Usage) -> float:
+        return (usage.prompt_tokens * self.prompt + usage.completion_tokens * self.completion) / 1e6
+
+
+@dataclass(frozen=True)
+class Limits:
+    calls: float = math.inf
+    cost: float = math.inf
+    price: Price | None = None
+    reflector_price: Price | None = None
+
+    @property
+    def binding(self) -> bool:
+        return self.calls < math.inf or self.cost < math.inf
+
+    def price_of(self, phase: str) -> Price:
+        own = self.reflector_price if phase in ("reflect", "judge") else None
+        return own or self.price or Price(0, 0)
+
+    def cost_of(self, spent: Mapping[str, Usage]) -> float:
+        return sum(self.price_of(phase).of(usage) for phase, usage in spent.items())
+
+
+def estimated_prompt_tokens(request: Request) -> int:
+    pixels = sum(math.prod(image.size) for image in request.images)
+    return (len(request.system) + len(request.text)) // _CHARS_PER_TOKEN + pixels // _PIXELS_PER_TOKEN

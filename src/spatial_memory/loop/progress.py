@@ -1,0 +1,77 @@
+"""Progress on standard error: bars on a terminal or in a notebook, and a line now and then in a log."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich import progress
+from rich.console import Console
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+class Progress:
+    """`shown=None` shows it only where someone is watching."""
+
+    def __init__(self, shown: bool | None) -> None:
+        self.console = Console(stderr=True, markup=False, highlight=False)
+        watched = self.console.is_terminal or self.console.is_jupyter
+        self.logged = bool(shown) and not watched
+        self.bars = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.fields[accuracy]}"),
+            progress.TimeRemainingColumn(elapsed_when_finished=True),
+            console=self.console,
+            disable=shown is False or not watched,
+            speed_estimate_period=300,
+            redirect_stdout=False,
+        )
+        self._open = 0
+
+    @contextmanager
+    def bar(self, label: str, total: int) -> Iterator["Bar"]:
+        self._open += 1
+        self.bars.start()
+        try:
+            yield Bar(self, label, total)
+        finally:
+            self._open -= 1
+            if not self._open and not self.bars.disable:
+                self.bars.stop()
+                for task in self.bars.task_ids:
+                    self.bars.remove_task(task)
+
+
+class Bar:
+    def __init__(self, display: Progress, label: str, total: int) -> None:
+        self._display, self._label, self.total = display, label, total
+        self._task = display.bars.add_task(label, total=total, accuracy="")
+        self._done = self._graded = 0
+        self._reward = 0.0
+        self._started = self._last_line = time.monotonic()
+
+    def advance(self, reward: float | None) -> None:
+        self._done += 1
+        if reward is not None:
+            self._graded += 1
+            self._reward += reward
+        self._show()
+
+    def finish(self) -> None:
+        """For work that ends before its expected total."""
+        if self.total != self._done:
+            self.total = self._done
+            self._show()
+
+    def _show(self) -> None:
+        accuracy = f"accuracy {self._reward / self._graded:.1%}" if self._graded else "no answer yet"
+        if not self._display.bars.disable:
+            self._display.bars.update(self._task, completed=self._done, total=self.total, accuracy=accuracy)
+        now = time.monotonic()
+        if self._display.logged and (self._done == self.total or now - self._last_line > _SECONDS_BETWEEN_LINES):
+            self._last_line = now
+            left = timedelta(seconds=round((now - self._started) * (self.total - self._done) / max(self._done, 1)))
+            self._display.console.print(f"{self._label}: {self._done}/{self.total}, {accuracy}, {left} left")

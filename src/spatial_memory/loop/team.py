@@ -1,0 +1,164 @@
+"""Ask, verify, reflect: one question's way through the solver, the verifier and the reflector."""
+
+import random
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+
+from spatial_memory.answers import Convention, Verifier, score, verify
+from spatial_memory.answers.judge import judge_request, read_verdict
+from spatial_memory.loop.calls import Calls, Purpose
+from spatial_memory.memory.blank import blanked
+from spatial_memory.memory.reflection import Note, reflect, shortened
+from spatial_memory.methods.base import Method
+from spatial_memory.models.base import Model
+from spatial_memory.tactics import Solver, Tactic
+from spatial_memory.values import (
+    Attempt,
+    CallFailed,
+    Card,
+    Episode,
+    Plan,
+    Problem,
+    Query,
+    Reply,
+    Request,
+    Sampling,
+    Usage,
+    digest,
+)
+from spatial_memory.values.hashing import stable_uuid
+
+MAX_OUTPUT_CHARS = 2000
+
+
+@dataclass
+class _Tab:
+    """The calls that one answer or one reflection runs up."""
+
+    calls: Calls
+    model: Model
+    purpose: Purpose
+    usage: Usage = field(default_factory=Usage)
+    requests: list[str] = field(default_factory=list)
+
+    async def __call__(self, request: Request) -> Reply:
+        reply = await self.calls.complete(self.model, request, self.purpose)
+        self.usage += reply.usage
+        self.requests.append(request.digest)
+        return reply
+
+
+@dataclass(frozen=True)
+class Team:
+    solver: Model
+    reflector: Model
+    judge: Model | None
+    verifier: Verifier | None
+    tactics: Mapping[str, Tactic]
+    instructions: str
+    sampling: Sampling
+    points: Convention
+    seed: int
+    _users: list[None] = field(default_factory=list, init=False, repr=False)
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        """The last user to leave closes the models' connections."""
+        self._users.append(None)
+        try:
+            yield
+        finally:
+            self._users.pop()
+            for model in (self.solver, self.reflector, self.judge):
+                if model and not self._users:
+                    await model.close()
+
+    def tactics_for(self, query: Query) -> dict[str, int]:
+        """The tactics that can serve this query, with the calls that each takes."""
+        costs = {name: tactic.calls(query, self.solver.logprobs) for name, tactic in self.tactics.items()}
+        return {name: calls for name, calls in costs.items() if calls}
+
+    def most_test_calls(self, queries: Iterable[Query]) -> int:
+        """The most that one test question takes with memory. With tactics, two more arms show where a gain is from."""
+        dearest = max(max(self.tactics_for(query).values()) for query in queries)
+        return dearest * (3 if len(self.tactics) > 1 else 1)
+
+    def answer_calls(self, query: Query, plan: Plan) -> int:
+        """The most calls that answering and grading take."""
+        judged = self.judge is not None and query.kind == "text"
+        return max(1, self.tactics[plan.tactic].calls(query, self.solver.logprobs)) + judged
+
+    async def answer(self, calls: Calls, query: Query, plan: Plan, purpose: Purpose, round_: int = 0) -> Attempt:
+        """Each round draws afresh, except at temperature 0, where the same prompt is asked once."""
+        tab = _Tab(calls, self.solver, purpose)
+        sample = self.seed * 1000 + round_ if self.sampling.temperature else 0
+        solver = Solver(tab, self.instructions, self.sampling, self.points, sample)
+        try:
+            attempt = await self.tactics[plan.tactic].attempt(query, plan.cards, solver)
+        except CallFailed as error:
+            return Attempt("", None, "failed", tab.usage, error=str(error))
+        return replace(attempt, cost=tab.usage, draw=digest(self.solver.name, plan.tactic, sorted(tab.requests)))
+
+    async def solve(
+        self, calls: Calls, problem: Problem, plan: Plan, purpose: Purpose, round_: int = 0
+    ) -> tuple[Attempt, float | None]:
+        """The attempt and its reward. A failed call has none."""
+        attempt = await self.answer(calls, problem.query, plan, purpose, round_)
+        if attempt.status == "failed":
+            return attempt, None
+        if attempt.status == "truncated" or not attempt.reply.strip():
+            return attempt, 0.0
+        if self.verifier:
+            reward = await verify(self.verifier, problem, attempt.reply)
+        else:
+            reward = 0.0 if attempt.prediction is None else score(problem, attempt.prediction)
+            if self.judge and problem.query.kind == "text" and reward < 1:
+                try:
+                    reward = await _judged(_Tab(calls, self.judge, replace(purpose, phase="judge")), problem, attempt)
+                except CallFailed as error:
+                    return replace(attempt, status="failed", error=f"the judge: {error}"), None
+        return replace(attempt, status="answered") if reward else attempt, reward
+
+    async def write_card(
+        self, calls: Calls, method: Method, problem: Problem, attempt: Attempt, episode: Episode
+    ) -> tuple[Episode, Card | None]:
+        """The episode comes back with the reflection's cost and, where no card is written, the reason."""
+        if episode.reward is None or attempt.status == "truncated":
+            return replace(episode, skipped=f"{attempt.status}_answer"), None
+        note = Note(refusal=None if attempt.reply.strip() else "empty")
+        if method.reflection != "none":
+            purpose = Purpose("reflect", problem.query.digest, episode.run or "", episode.step)
+            tab = _Tab(calls, self.reflector, purpose)
+            # A cap chosen for short answers would cut every note off.
+            cap = self.sampling.max_tokens
+            sampling = replace(self.sampling, max_tokens=cap if cap and cap > self.reflector.max_tokens else None)
+            try:
+                note = await reflect(
+                    tab, sampling, problem, attempt, episode.reward, show_gold=method.reflection == "gold"
+                )
+            except CallFailed:
+                note = Note(refusal="failed_reflection")
+            episode = replace(episode, reflection_cost=tab.usage)
+        if note.refusal:
+            return replace(episode, skipped=note.refusal), None
+        card = Card(
+            id=stable_uuid("card", episode.id, note.summary, note.lesson),
+            task=problem.query.task,
+            summary=note.summary,
+            transferable_lesson=note.lesson,
+            output=shortened(attempt.reply.strip(), MAX_OUTPUT_CHARS) if method.keep_output else "",
+            source=problem.source,
+            reward=episode.reward,
+            episode=episode.id,
+            writer=self.reflector.name,
+        )
+        probed = random.Random(f"{self.seed}:{problem.query.digest}").random() < method.blank_share
+        return episode, blanked(card) if probed else card
+
+
+async def _judged(judge: _Tab, problem: Problem, attempt: Attempt) -> float:
+    verdict = read_verdict(await judge(judge_request(problem, attempt.reply)))
+    if verdict is None:
+        raise CallFailed("its verdict could not be read")
+    return verdict
