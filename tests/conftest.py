@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.databases"]
+from tests.support.world import write_questions
+
+pytest_plugins = ["tests.support.commands", "tests.support.databases"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -17,3 +19,9 @@ def real_data():
     if not folder:
         pytest.skip("SMA_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def questions(tmp_path):
+    """A file of 24 questions on 12 images."""
+    return write_questions(tmp_path / "data")

@@ -1,0 +1,120 @@
+"""Learning into a bank and testing it, for any caller that brings its own journal and limits."""
+
+import asyncio
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+
+from spatial_memory.bank import Bank
+from spatial_memory.bank.snapshot import Snapshot
+from spatial_memory.data import check_problems, grouped
+from spatial_memory.loop.calls import Calls
+from spatial_memory.loop.evaluation import Arms
+from spatial_memory.loop.learning import Allowance, LearningLoop, Result
+from spatial_memory.loop.progress import Progress
+from spatial_memory.methods.base import Context
+from spatial_memory.settings import Setup
+from spatial_memory.store import Journal
+from spatial_memory.values import InputError, Plan, Problem, Query, Region, digest
+from spatial_memory.values.card import PLAIN
+from spatial_memory.values.records import BEST_TACTIC, TACTICS_ONLY, Learning
+
+
+def checked(problems: Iterable[Problem]) -> list[Problem]:
+    """Every image is proved readable before the first call."""
+    problems = list(problems)
+    if not problems:
+        raise InputError("There are no questions.")
+    check_problems(problems)
+    return grouped(problems)
+
+
+def fingerprint(problems: Sequence[Problem]) -> str:
+    """Changes with anything in the data that could change a result."""
+
+    def answer(problem: Problem) -> object:
+        gold = problem.answer
+        return [gold.polygon, gold.mask and gold.mask.digest] if isinstance(gold, Region) else gold
+
+    return digest(
+        [[asdict(p.source), p.query.unit, p.query.briefing, answer(p), p.tolerance, p.metric] for p in problems]
+    )
+
+
+def run_name(setup: Setup, problems: Sequence[Problem]) -> str:
+    """The same settings on the same data are the same run, which resumes."""
+    return digest(setup.settings.model_dump(), fingerprint(problems))
+
+
+async def learn(
+    setup: Setup, bank: Bank, problems: Sequence[Problem], calls: Calls, allowance: Allowance, progress: Progress
+) -> Learning:
+    settings, method, store = setup.settings, setup.method, bank.store
+    run = run_name(setup, problems)
+    context = Context(bank.vectors(), settings.model, settings.seed, setup.team.tactics_for)
+    queries, sources = [problem.query for problem in problems], [problem.source for problem in problems]
+    start = store.evidence(store.begin_run(run))
+    learner = await asyncio.to_thread(method.learner, queries, sources, start, context)
+    recorded = False
+
+    def commit(results: Sequence[Result]) -> None:
+        nonlocal recorded
+        if not recorded:  # not before a step has worked: a mistyped model must not become the bank's own
+            store.save_settings(setup.record)
+            recorded = True
+        bank.keep(context.vectors)
+        store.add([episode for episode, _ in results], [card for _, card in results if card])
+
+    lag = setup.lag(len(problems))
+    with progress.bar("learning", learner.expected_steps) as bar:
+        loop = LearningLoop(
+            run, problems, method, learner, setup.team, calls, lag, allowance, store.steps(run), commit, bar
+        )
+        learning = await loop.finish()
+    await asyncio.to_thread(bank.snapshot, method, settings.model, save=True)
+    return learning
+
+
+async def learn_into(setup: Setup, bank: Bank, problems: Sequence[Problem], progress: Progress) -> Learning:
+    """Learning by itself: the journal is in the bank, and all of the limits go to it."""
+    journal, limits = Journal(bank.store), setup.runtime.limits
+    calls = Calls(journal, limits, setup.runtime.concurrency, run_name(setup, problems))
+    try:
+        async with setup.team.connected():
+            return await learn(setup, bank, problems, calls, Allowance.of(setup.team, limits), progress)
+    finally:
+        journal.flush()
+
+
+def memory_arms(setup: Setup, snapshot: Snapshot, queries: Sequence[Query], calls_each: float = math.inf) -> Arms:
+    """The method's own arm and, where it has tactics, the two that show where its gain comes from.
+
+    `calls_each` is what a budget leaves for each question.
+    """
+    team = setup.team
+
+    def affordable(query: Query) -> dict[str, int]:
+        return {name: calls for name, calls in team.tactics_for(query).items() if calls <= calls_each}
+
+    plans = snapshot.policy(affordable).plans(queries)
+    arms = {setup.settings.method: plans}
+    if setup.settings.tactics and "best_tactic" in snapshot.state and team.most_test_calls(queries) <= calls_each:
+        best = snapshot.state["best_tactic"]
+        arms[TACTICS_ONLY] = [replace(plan, cards=()) for plan in plans]
+        arms[BEST_TACTIC] = [Plan(tactic=best if best in team.tactics_for(query) else PLAIN) for query in queries]
+    return arms
+
+
+def calls_for_each(setup: Setup, tested: Sequence[Problem], share: float = 1.0) -> tuple[int, list[str]]:
+    """How many calls the budget sets aside for each question's arms with memory, and a warning if that is tight.
+
+    They may have `share` of what the no-memory arm leaves, and always at least one.
+    """
+    team, budget = setup.team, setup.runtime.limits.calls
+    one_arm = sum(team.answer_calls(problem.query, Plan()) for problem in tested)
+    if budget < 2 * one_arm:
+        raise InputError(f"A budget of {budget} calls is too small: evaluating both arms alone takes {2 * one_arm}.")
+    wanted = team.most_test_calls(problem.query for problem in tested)
+    each = max(1, int(min(wanted, share * (budget - one_arm) / one_arm)))
+    tight = f"The budget leaves {each} calls for a test question, so dearer tactics and the gain's split are left out."
+    return each, [tight] if each < wanted else []

@@ -1,0 +1,5 @@
+"""The public Bank."""
+
+from spatial_memory.bank.bank import Bank
+
+__all__ = ["Bank"]

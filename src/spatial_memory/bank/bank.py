@@ -1,0 +1,149 @@
+"""Cards, the evidence about them, and the policy fitted to it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from spatial_memory.bank.exchange import read_cards, write_cards
+from spatial_memory.bank.snapshot import Snapshot
+from spatial_memory.memory.prompt import render_cards
+from spatial_memory.memory.vectors import Vectors
+from spatial_memory.methods import DEFAULT_METHOD, open_method
+from spatial_memory.methods.base import Context, Method, Policy
+from spatial_memory.models.base import Embedder
+from spatial_memory.settings import bank_embedder
+from spatial_memory.settings.options import EmbedderChoice
+from spatial_memory.store import Store
+from spatial_memory.values import Card, CardScore, InputError, Plan, Query, digest
+from spatial_memory.values.errors import NoBank
+from spatial_memory.values.query import ImageSource
+
+
+class Bank:
+    def __init__(self, store: Store, embedder: EmbedderChoice | None = None, embedder_url: str | None = None) -> None:
+        self.store = store
+        self.embedder_choice = embedder, embedder_url
+        self._policy: tuple[int, Policy] | None = None
+
+    @classmethod
+    def open(
+        cls,
+        location: str | Path,
+        *,
+        create: bool = False,
+        embedder: EmbedderChoice | None = None,
+        embedder_url: str | None = None,
+    ) -> Self:
+        """`location` is a SQLite file or a postgresql:// URL. The embedder is the bank's own unless it has none yet."""
+        return cls(Store.open(location, create=create), embedder, embedder_url)
+
+    @classmethod
+    def recorded(cls, location: str | Path) -> dict[str, Any]:
+        """The settings of the bank there, or none if there is no bank yet. Creates nothing."""
+        try:
+            with cls.open(location) as bank:
+                return bank.settings
+        except NoBank:
+            return {}
+
+    def with_embedder(self, embedder: Embedder) -> Self:
+        return type(self)(self.store, embedder)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How the bank was made: its embedder, solver, method and their settings."""
+        return self.store.settings() or {}
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return bank_embedder(*self.embedder_choice, self.settings)
+
+    def cards(self) -> list[Card]:
+        """Oldest first."""
+        return self.store.cards()
+
+    def card(self, id: str) -> Card:
+        """By its id, or the start of it."""
+        found = [card for card in self.cards() if card.id.startswith(id)]
+        if len(found) != 1:
+            raise InputError(f"{self.store.location}: {len(found) or 'no'} cards have an id that starts with {id!r}")
+        return found[0]
+
+    def scores(self) -> Mapping[str, CardScore]:
+        """Each card's standing under the bank's own method, by its id."""
+        return self.policy().scores()
+
+    def recall(self, question: str, *, options: Sequence[str] = (), images: Sequence[ImageSource] = ()) -> list[Card]:
+        """The cards to show with a question, best first. Makes no model call."""
+        return [recalled.card for recalled in self._plan(question, options, images).cards]
+
+    def prompt(self, question: str, *, options: Sequence[str] = (), images: Sequence[ImageSource] = ()) -> str:
+        """Those cards as the solver saw them while learning, to put before the question. Empty if there are none."""
+        return render_cards(self._plan(question, options, images).cards)
+
+    def policy(self) -> Policy:
+        """The bank's own, with no tactics. Follows what other processes add."""
+        revision = self.store.revision()
+        if self._policy is None or self._policy[0] != revision:
+            self._policy = revision, self.snapshot().policy()
+        return self._policy[1]
+
+    def snapshot(self, method: Method | None = None, solver: str | None = None, *, save: bool = False) -> Snapshot:
+        """The stored fit if the evidence has not changed since, else a fresh one. Defaults are the bank's own."""
+        settings = self.settings
+        method = method or open_method(settings.get("method", DEFAULT_METHOD), settings.get("method_settings", {}))
+        context = Context(self.vectors(), solver or settings.get("model", ""), settings.get("seed", 0))
+        key = digest(type(method).__name__, method.model_dump(), context.solver, context.seed, self.embedder.name)
+        if stored := self.store.snapshot(key):
+            cards = self.cards()
+            if stored[0] == self.store.revision():
+                return Snapshot(method, stored[1], cards, context)
+        revision = self.store.revision()
+        snapshot = Snapshot.fit(method, self.store.evidence(revision), context)
+        if save:
+            snapshot.policy()  # embeds what recall needs, so that it is stored too
+            self.keep(context.vectors)
+            self.store.save_snapshot(key, revision, snapshot.state)
+        return snapshot
+
+    def vectors(self) -> Vectors:
+        return Vectors(self.embedder, self.store.vectors(self.embedder.name))
+
+    def keep(self, vectors: Vectors) -> None:
+        self.store.add_vectors(self.embedder.name, vectors.take_unsaved())
+
+    def export_cards(self, path: str | Path) -> int:
+        """Writes a JSON line for each card, and returns how many."""
+        path = Path(path)
+        if path.is_file():
+            try:
+                read_cards(path, [])
+            except InputError:
+                raise InputError(f"{path} exists and is not a file of cards, so it is left as it is.") from None
+        cards = self.cards()
+        write_cards(path, cards, self.scores())
+        return len(cards)
+
+    def import_cards(self, path: str | Path) -> int:
+        """Adds all of a file's cards or none, and returns how many were new. They start with no evidence."""
+        cards = read_cards(Path(path), self.cards())
+        vectors = self.vectors()
+        vectors([card.task for card in cards])
+        self.keep(vectors)
+        self.store.save_settings(self.settings | {"embedder": self.embedder.name})
+        added = self.store.add(cards=cards)
+        self.snapshot(save=True)
+        return added
+
+    def _plan(self, question: str, options: Sequence[str], images: Sequence[ImageSource]) -> Plan:
+        return self.policy().plans([Query.of(question, images, options)])[0]

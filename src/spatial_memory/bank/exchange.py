@@ -1,0 +1,76 @@
+"""Cards as JSON Lines, to take them out of a bank or bring them in."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
+
+from spatial_memory.values import Card, CardScore, InputError, Source
+from spatial_memory.values.errors import explain
+from spatial_memory.values.hashing import stable_uuid
+
+MAX_FIELD_CHARS = 4000
+MAX_TASK_CHARS = 100_000
+
+_Text = Annotated[str, StringConstraints(max_length=MAX_FIELD_CHARS)]
+
+
+class _Line(BaseModel):
+    task: str = Field(pattern=r"\S", max_length=MAX_TASK_CHARS)
+    summary: _Text
+    transferable_lesson: _Text
+    output: _Text = ""
+    id: str | int | None = None
+    source: Source | None = None
+    reward: float | None = Field(default=None, ge=0, le=1)
+    writer: _Text = ""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.transferable_lesson.strip() or self.output.strip()):
+            raise ValueError("transferable_lesson is empty")
+        return self
+
+
+def card_json(card: Card, score: CardScore | None) -> dict[str, Any]:
+    return asdict(card) | {"score": score and asdict(score)}
+
+
+def write_cards(path: Path, cards: Iterable[Card], scores: Mapping[str, CardScore]) -> None:
+    path.write_text(
+        "".join(json.dumps(card_json(card, scores.get(card.id))) + "\n" for card in cards), encoding="utf-8"
+    )
+
+
+def read_cards(path: Path, present: Iterable[Card]) -> list[Card]:
+    """All of the file's cards, or an error that names the first bad line."""
+    known = {card.id: card for card in present}
+    repeats = Counter[tuple[str, ...]]()
+    cards = []
+    for number, raw in enumerate(path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        if not raw.strip():
+            continue
+        try:
+            line = _Line.model_validate_json(raw)
+        except ValidationError as error:
+            raise InputError(f"{path}, line {number}: {explain(error)}") from None
+        text = (line.task, line.summary, line.transferable_lesson, line.output)
+        repeats[text] += 1
+        # An id is kept unless another card has it. Without one, importing the same file again still adds nothing.
+        holder = known.get(id := str(line.id or ""))
+        if not _is_uuid(id) or (
+            holder and (holder.task, holder.summary, holder.transferable_lesson, holder.output) != text
+        ):
+            id = stable_uuid("imported", text, repeats[text])
+        known[id] = Card(id, *text, source=line.source, reward=line.reward, writer=line.writer)
+        cards.append(known[id])
+    return cards
+
+
+def _is_uuid(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) is not None

@@ -1,0 +1,3 @@
+from spatial_memory.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""bank list, show, export and import."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spatial_memory.cli.options import BANK_HELP, AddParser, Arguments, add_embedder, add_json, command, positive
+from spatial_memory.cli.output import report
+
+if TYPE_CHECKING:
+    from spatial_memory.bank import Bank
+    from spatial_memory.values import CardScore
+
+
+def register(add_parser: AddParser) -> None:
+    about = "Look into a bank, move its cards, or keep it in shape."
+    actions = add_parser("bank", help=about, description=about).add_subparsers(metavar="ACTION", required=True)
+
+    def action(name: str, function: Callable[[Arguments], None]) -> argparse.ArgumentParser:
+        parser = command(actions.add_parser, name, function)
+        parser.add_argument("bank", metavar="BANK", help=BANK_HELP)
+        add_embedder(parser)
+        add_json(parser)
+        return parser
+
+    action("list", list_cards).add_argument("--limit", type=positive, metavar="N", help="only the best N")
+    action("show", show_card).add_argument("id", nargs="?", metavar="ID", help="a card's id, or the start of it")
+    action("export", export_cards).add_argument("file", type=Path, metavar="FILE.jsonl")
+    action("import", import_cards).add_argument("file", type=Path, metavar="FILE.jsonl")
+
+
+def opened(arguments: Arguments, *, create: bool = False) -> "Bank":
+    from spatial_memory.bank import Bank
+
+    return Bank.open(arguments.bank, create=create, embedder=arguments.embedder, embedder_url=arguments.embedder_url)
+
+
+def list_cards(arguments: Arguments) -> None:
+    """List the cards, best first."""
+    from spatial_memory.bank.exchange import card_json
+
+    with opened(arguments) as bank:
+        snapshot = bank.snapshot()
+        scores = snapshot.policy().scores()
+    cards = sorted(snapshot.cards, key=lambda card: -scores[card.id].value)[: arguments.limit]
+    lines = (
+        f"{c.id[:8]}  {_score(scores[c.id])}  {' '.join((c.transferable_lesson or c.task).split())}" for c in cards
+    )
+    listed = [card_json(card, scores[card.id]) for card in cards] if arguments.json else None
+    report(arguments, listed, "\n".join([*lines, f"{len(snapshot.cards)} cards"]))
+
+
+def show_card(arguments: Arguments) -> None:
+    """Show one card with its origin and evidence or, with no ID, how the bank was made."""
+    from spatial_memory.bank.exchange import card_json
+
+    with opened(arguments) as bank:
+        if arguments.id is None:
+            content = {"cards": len(bank.cards()), **bank.settings, "notes": bank.policy().notes()}
+            fields = content | {"notes": "\n  ".join(["", *bank.policy().notes()])}
+        else:
+            card = bank.card(arguments.id)
+            content = card_json(card, score := bank.scores()[card.id])
+            origin = card.source and f"row {card.source.id}, images {', '.join(card.source.images) or 'none'}"
+            fields = content | {"score": _score(score), "source": origin}
+    report(
+        arguments, content, "\n".join(f"{name}: {value}" for name, value in fields.items() if value not in (None, ""))
+    )
+
+
+def export_cards(arguments: Arguments) -> None:
+    """Write the cards to a file, one JSON line each."""
+    with opened(arguments) as bank:
+        count = bank.export_cards(arguments.file)
+    report(arguments, {"exported": count}, f"Exported {count} cards to {arguments.file}")
+
+
+def import_cards(arguments: Arguments) -> None:
+    """Add a file's cards to a new or existing bank."""
+    from spatial_memory.bank.exchange import read_cards
+
+    read_cards(arguments.file, [])  # a bad file must not leave a new, empty bank behind
+    with opened(arguments, create=True) as bank:
+        count = bank.import_cards(arguments.file)
+    report(arguments, {"imported": count}, f"Imported {count} new cards")
+
+
+def _score(score: "CardScore") -> str:
+    value = f"{score.value:.3f}" if score.low is None else f"{score.value:+.3f} [{score.low:+.3f}, {score.high:+.3f}]"
+    return f"{score.name} {value}  {score.visits:>4} visits"

@@ -1,0 +1,180 @@
+"""demo, run, learn, eval and ask."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spatial_memory.cli.options import (
+    BANK_HELP,
+    DATA_HELP,
+    AddParser,
+    Arguments,
+    add_json,
+    add_labelled_run,
+    add_solver,
+    command,
+    options_of,
+    positive,
+)
+from spatial_memory.cli.output import report, tell
+
+if TYPE_CHECKING:
+    from spatial_memory.bank import Bank
+    from spatial_memory.results.estimate import Estimate
+    from spatial_memory.results.evaluation import Evaluation
+    from spatial_memory.settings import Setup
+    from spatial_memory.values import Problem
+
+DEMO_MODEL = "hf/HuggingFaceTB/SmolVLM-500M-Instruct"
+DEMO_QUESTIONS = 80
+
+
+def register(add_parser: AddParser) -> None:
+    demo_parser = command(add_parser, "demo", demo)
+    demo_parser.add_argument("--out", type=Path, default=Path("sma-demo"), metavar="DIR", help="default: sma-demo")
+    demo_parser.add_argument("--count", type=positive, default=DEMO_QUESTIONS, help="questions; default: %(default)s")
+    demo_parser.set_defaults(model=DEMO_MODEL)
+    run_parser = command(add_parser, "run", run)
+    learn_parser = command(add_parser, "learn", learn)
+    eval_parser = command(add_parser, "eval", evaluate)
+    for parser in (run_parser, learn_parser, eval_parser):
+        parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    learn_parser.add_argument("--bank", required=True, help=BANK_HELP)
+    eval_parser.add_argument("--bank", help=f"{BANK_HELP}; without one, only the no-memory arm runs")
+    for parser in (run_parser, eval_parser):
+        parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder; needed unless --dry-run")
+    for parser in (demo_parser, run_parser):
+        parser.add_argument("--folds", type=positive, metavar="N", help="score every row, by cross-fitting")
+        parser.add_argument("--test-share", type=float, metavar="SHARE", help="the share held out; default: 0.5")
+    for parser in (demo_parser, run_parser, learn_parser, eval_parser):
+        add_labelled_run(parser)
+
+    parser = command(add_parser, "ask", ask)
+    parser.add_argument("text", metavar="TEXT", help="the question; <image> markers place the images")
+    parser.add_argument("--image", action="append", default=[], metavar="FILE", help="give one for each image")
+    parser.add_argument("--option", action="append", default=[], metavar="TEXT", help="give one for each choice")
+    kinds = ["choice", "yes_no", "count", "number", "text", "point"]
+    parser.add_argument("--kind", choices=kinds, help="default: told from the options and the wording")
+    parser.add_argument("--bank", help=BANK_HELP)
+    add_solver(parser)
+    add_json(parser)
+
+
+def demo(arguments: Arguments) -> None:
+    """Learn and evaluate on generated scenes with a small model in this process: no key, no server."""
+    from spatial_memory.data.scenes import write_scenes
+
+    _setup(arguments)  # a bad option is refused before any scene is drawn
+    arguments.data = str(write_scenes(arguments.count, arguments.out / "scenes", seed=arguments.seed or 0))
+    run(arguments)
+
+
+def run(arguments: Arguments) -> None:
+    """Split labelled questions, learn a bank, and evaluate it beside no memory."""
+    import asyncio
+
+    from spatial_memory.loop.progress import Progress
+    from spatial_memory.run import Run
+
+    _require_out(arguments)
+    division = {name: getattr(arguments, name) for name in ("folds", "test_share", "limit")}
+    job = Run.of(arguments.data, _setup(arguments), **division)
+    if arguments.dry_run:
+        _show_estimate(arguments, job.estimate())
+    else:
+        _show_evaluation(arguments, asyncio.run(job.finish(arguments.out, Progress(True))))
+
+
+def learn(arguments: Arguments) -> None:
+    """Learn from every row, into a new or existing bank."""
+    import asyncio
+
+    from spatial_memory.agent.stages import learn_into
+    from spatial_memory.bank import Bank
+    from spatial_memory.loop.progress import Progress
+    from spatial_memory.results.estimate import estimate
+    from spatial_memory.results.text import learning_report
+
+    recorded = Bank.recorded(arguments.bank)
+    setup = _setup(arguments, recorded)
+    problems = _problems(arguments, setup)
+    if arguments.dry_run:
+        _show_estimate(arguments, estimate(setup, [problems], []))
+        return
+    with Bank.open(arguments.bank, create=True, embedder=setup.embedder) as bank:
+        learned = asyncio.run(learn_into(setup, bank, problems, Progress(True)))
+    report(arguments, learned.model_dump(mode="json"), learning_report(learned))
+
+
+def evaluate(arguments: Arguments) -> None:
+    """Score questions with a bank and without. The bank does not change."""
+    import asyncio
+
+    from spatial_memory.agent.testing import evaluate_bank, unseen
+    from spatial_memory.loop.progress import Progress
+    from spatial_memory.results.estimate import estimate
+
+    _require_out(arguments)
+    with _existing_bank(arguments) as opened:
+        setup = _setup(arguments, opened.settings)
+        bank, problems = opened.with_embedder(setup.embedder), _problems(arguments, setup)
+        if arguments.dry_run:
+            tested = unseen(setup, bank.store.evidence(), problems)
+            _show_estimate(arguments, estimate(setup, [], tested, with_memory=bool(bank.settings)))
+            return
+        evaluation = asyncio.run(evaluate_bank(setup, bank, problems, arguments.out, Progress(True), arguments.data))
+    _show_evaluation(arguments, evaluation)
+
+
+def ask(arguments: Arguments) -> None:
+    """Answer one question, and show the cards and the tactic used."""
+    from dataclasses import asdict
+
+    from spatial_memory.agent import Agent
+
+    with _existing_bank(arguments) as bank:
+        agent = Agent(arguments.model, bank=bank, **options_of(arguments))
+        answer = agent.ask(arguments.text, arguments.image, options=arguments.option, kind=arguments.kind)
+    found = answer.status.replace("_", " ") if answer.prediction is None else answer.prediction
+    lessons = [f"  {card.id}  {card.transferable_lesson or card.task}" for card in answer.cards]
+    cards = "Cards:" if lessons else "Cards: none"
+    lines = [answer.reply.strip(), "", f"Read as: {found}", f"Tactic: {answer.tactic}", cards, *lessons]
+    report(arguments, asdict(answer), "\n".join(lines))
+
+
+def _setup(arguments: Arguments, recorded: dict[str, object] | None = None) -> "Setup":
+    from spatial_memory.data import benchmark_of
+    from spatial_memory.settings import resolve
+
+    benchmark = benchmark_of(arguments.data) if "data" in arguments else None
+    return resolve(arguments.model, options_of(arguments), recorded or {}, benchmark.paper_delta if benchmark else None)
+
+
+def _problems(arguments: Arguments, setup: "Setup") -> "list[Problem]":
+    from spatial_memory.agent.stages import checked
+    from spatial_memory.data import load_problems
+
+    settings = setup.settings
+    return checked(load_problems(arguments.data, protocol=settings.protocol, limit=arguments.limit, seed=settings.seed))
+
+
+def _existing_bank(arguments: Arguments) -> "Bank":
+    from spatial_memory.bank import Bank
+
+    return Bank.open(arguments.bank or ":memory:", create=not arguments.bank)
+
+
+def _require_out(arguments: Arguments) -> None:
+    from spatial_memory.values import InputError
+
+    if not (arguments.out or arguments.dry_run):
+        raise InputError("Name a folder for the results with --out DIR.")
+
+
+def _show_estimate(arguments: Arguments, estimate: "Estimate") -> None:
+    report(arguments, estimate.model_dump(mode="json"), estimate)
+
+
+def _show_evaluation(arguments: Arguments, evaluation: "Evaluation") -> None:
+    for warning in evaluation.summary.warnings if arguments.json else ():
+        tell(f"WARNING: {warning}")
+    report(arguments, evaluation.summary.model_dump(mode="json"), f"{evaluation}\nThe results are in {arguments.out}")

@@ -1,0 +1,34 @@
+"""scenes and from-boxes."""
+
+from pathlib import Path
+
+from spatial_memory.cli.options import AddParser, Arguments, command, positive
+from spatial_memory.cli.output import show
+
+
+def register(add_parser: AddParser) -> None:
+    scenes_parser = command(add_parser, "scenes", scenes)
+    scenes_parser.add_argument("--count", type=positive, default=200, metavar="N", help="questions; default: 200")
+    boxes_parser = command(add_parser, "from-boxes", from_boxes)
+    boxes_parser.add_argument("coco", type=Path, metavar="COCO.json", help="a detection file in COCO's format")
+    boxes_parser.add_argument("--images", type=Path, required=True, metavar="DIR", help="the folder of its images")
+    boxes_parser.add_argument("--limit", type=positive, metavar="N", help="the most questions to write")
+    for parser in (scenes_parser, boxes_parser):
+        parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets questions.jsonl")
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
+def scenes(arguments: Arguments) -> None:
+    """Render 3D scenes, with questions whose answers come from their geometry."""
+    from spatial_memory.data.scenes import write_scenes
+
+    show(write_scenes(arguments.count, arguments.out, seed=arguments.seed))
+
+
+def from_boxes(arguments: Arguments) -> None:
+    """Turn box labels into position, count and pointing questions."""
+    from spatial_memory.data.boxes import write_box_questions
+
+    show(
+        write_box_questions(arguments.coco, arguments.images, arguments.out, seed=arguments.seed, limit=arguments.limit)
+    )

@@ -1,0 +1,1 @@
+"""What a run measured: its records, its summary and its folder."""

@@ -1,0 +1,90 @@
+"""A finished evaluation: its records, and the summary derived from them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from spatial_memory.loop.limits import PHASES
+from spatial_memory.results.scoring import arm_summary, by_arm, gain
+from spatial_memory.results.text import learning_warnings, summary_text
+from spatial_memory.settings import Setup
+from spatial_memory.values import Usage
+from spatial_memory.values.records import (
+    NO_MEMORY,
+    Arm,
+    CardRecord,
+    Evaluated,
+    Gain,
+    Learning,
+    Scored,
+    Summary,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    data: str
+    setup: Setup
+    questions: Sequence[Evaluated]
+    scored: Sequence[Scored]  # under every arm, controls too
+    spent: Mapping[str, Usage]
+    cards: Sequence[CardRecord] = ()
+    learning: Learning | None = None
+    left_out: int = 0
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    more_settings: Mapping[str, object] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return summary_text(self.summary)
+
+    @property
+    def arms(self) -> dict[str, Arm]:
+        return self.summary.arms
+
+    @property
+    def gain(self) -> Gain | None:
+        return self.summary.gain
+
+    @property
+    def predictions(self) -> list[Scored]:
+        """The answers with and without memory."""
+        return [line for line in self.scored if line.arm in self.arms]
+
+    @cached_property
+    def summary(self) -> Summary:
+        questions = {question.id: question for question in self.questions}
+        lines = by_arm(self.scored)
+        settings, limits = self.setup.settings, self.setup.runtime.limits
+        method = settings.method if settings.method in lines else NO_MEMORY
+        arms = {name: arm_summary(own, questions) for name, own in lines.items()}
+        controls = {name: arms.pop(name) for name in lines if name not in (NO_MEMORY, method)}
+        compared = [pair for name in controls for pair in ((name, NO_MEMORY), (method, name))]
+        spent: dict[str, Usage] = {phase: self.spent.get(phase, Usage()) for phase in PHASES}
+        return Summary(
+            data=self.data,
+            method=method,
+            arms=arms,
+            gain=None if method == NO_MEMORY else gain(lines[method], lines[NO_MEMORY], questions),
+            controls=controls,
+            comparisons={f"{arm} - {other}": gain(lines[arm], lines[other], questions) for arm, other in compared},
+            learning=self.learning,
+            left_out=self.left_out,
+            calls={phase: usage.calls for phase, usage in spent.items()},
+            tokens={phase: usage.by_side() for phase, usage in spent.items()},
+            cost=limits.cost_of(spent) if limits.price else None,
+            notes=list(self.notes),
+            warnings=[*learning_warnings(self.learning), *self._arm_warnings(arms), *self.warnings],
+            settings=settings.model_dump() | dict(self.more_settings),
+        )
+
+    def _arm_warnings(self, arms: Mapping[str, Arm]) -> Iterator[str]:
+        for name, arm in arms.items():
+            if arm.failed:
+                error = next(line.error for line in self.scored if line.arm == name and line.error)
+                yield (
+                    f"{name}: {arm.failed} of {arm.questions} calls failed and are left out of its accuracy; counted "
+                    f"as wrong they make it {arm.accuracy_overall:.1%}. The first error: {error}"
+                )
+            if arm.truncated:
+                yield f"{name}: {arm.truncated} of {arm.questions} replies were cut off (--max-tokens), and score 0."

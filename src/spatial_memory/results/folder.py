@@ -1,0 +1,112 @@
+"""A run's folder: one run at a time, and never one with other settings."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from spatial_memory.loop.calls import Calls
+from spatial_memory.results.evaluation import Evaluation
+from spatial_memory.store import Journal, Store
+from spatial_memory.values import Image, InputError, Problem
+from spatial_memory.values.records import FORMAT
+
+THUMBNAIL_SIDE = 384
+_RESULTS = ("bank.db", "summary.json", "predictions.jsonl", "report.html")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is using {folder}. Wait for it, or choose another --out.") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def claimed(folder: Path, identity: Mapping[str, Any], shared: Calls | None = None) -> Iterator[Journal]:
+    """Holds the folder for the run that `identity` describes. Gives its journal, or the one that a study shares."""
+    with locked(folder):
+        record = folder / "run.json"
+        wanted = json.loads(json.dumps({"format": FORMAT, **identity}))
+        if not record.exists() and (taken := [name for name in _RESULTS if (folder / name).exists()]):
+            raise InputError(f"{folder} already holds a {taken[0]} that no run here wrote. Choose another --out.")
+        with Store.open(":memory:" if shared else folder / "journal.db", create=True) as store:
+            journal = shared.journal if shared and shared.journal else Journal(store)
+            # A run that never got a reply has nothing to protect: a mistyped model can be put right.
+            if record.exists() and (journal.spent() or (folder / "summary.json").exists()):
+                _require_same(record, wanted)
+            write_whole(record, json.dumps(wanted, indent=2))
+            try:
+                yield journal
+            finally:
+                journal.flush()
+
+
+def _require_same(record: Path, wanted: Mapping[str, Any]) -> None:
+    try:
+        found = _flat(json.loads(record.read_bytes()))
+    except (ValueError, AttributeError):
+        raise InputError(f"{record} is damaged. Remove it and run the same command, or choose another --out.") from None
+    changes = [
+        f"{name} was {found[name]!r:.80}, and is now {value!r:.80}"
+        for name, value in _flat(wanted).items()
+        if found.get(name, value) != value
+    ]
+    if changes:
+        raise InputError(
+            f"{record.parent} holds a run with other settings: {'; '.join(changes)}. Choose another --out."
+        )
+
+
+def _flat(identity: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in identity.items() if name != "method_settings"} | {
+        **identity.get("method_settings", {})
+    }
+
+
+def write_results(folder: Path, evaluation: Evaluation) -> None:
+    """The summary goes last, so that its presence marks a finished run."""
+    _write_lines(folder / "predictions.jsonl", evaluation.predictions)
+    _write_lines(folder / "controls.jsonl", (line for line in evaluation.scored if line.arm not in evaluation.arms))
+    _write_lines(folder / "evaluated.jsonl", evaluation.questions)
+    _write_lines(folder / "cards.jsonl", evaluation.cards)
+    write_whole(folder / "summary.json", evaluation.summary.model_dump_json(indent=2) + "\n")
+
+
+@contextmanager
+def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[None]:
+    """Small copies, so that the report can be rebuilt without the data. They are made while the calls are out."""
+
+    def write(image: Image) -> None:
+        if not (path := folder / "thumbnails" / f"{image.digest}.jpg").exists():
+            write_whole(path, image.thumbnail(THUMBNAIL_SIDE))
+
+    (folder / "thumbnails").mkdir(exist_ok=True)
+    images = {image.digest: image for problem in problems for image in problem.query.images}
+    pool = ThreadPoolExecutor(1)
+    try:
+        written = pool.map(write, images.values())
+        yield
+        list(written)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """A kill or a full disk leaves the old file, never part of the new one."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    partial.replace(path)
+
+
+def _write_lines(path: Path, records: Iterable[BaseModel]) -> None:
+    write_whole(path, "".join(record.model_dump_json() + "\n" for record in records))
