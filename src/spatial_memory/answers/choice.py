@@ -6,7 +6,9 @@ from functools import cached_property, lru_cache
 from os.path import commonprefix
 
 from spatial_memory.answers import yes_no
+from spatial_memory.answers.quantities import quantities
 from spatial_memory.answers.statements import find, only
+from spatial_memory.answers.units import convert, read_quantity
 from spatial_memory.answers.wording import DIRECTIONS, content_words, opposites, plain, spatial_senses_only, words
 from spatial_memory.values import IMAGE_MARKER, LETTERS
 
@@ -16,7 +18,7 @@ _OPENING_LETTER = re.compile(
     re.VERBOSE,
 )
 _ANOTHER_LETTER = re.compile(r"(?:(?:or|and|/|&),? ?(?:maybe |possibly )?(?:option )?)?\(?[A-Z](?:$|[).,]| or | and )")
-_LETTER = re.compile(r"(?<![A-Za-z\d'°-])[A-Z](?![A-Za-z\d'-])")
+_LETTER = re.compile(r"(?<![A-Za-z\d'°-])(?<!N/)[A-Z](?![A-Za-z\d'-])")
 _ARTICLE_OR_PRONOUN = re.compile(r"[AI] (?!(?:is|or|and|because|since|as|fits|matches|seems|looks|best)\b)[\w\"']")
 _NAMES_A_THING = re.compile(r"\b(?:point|object|box|image|frame|view|figure|label|camera|person|marker)s? \(?$", re.I)
 _CLAUSE_END = re.compile(r"[,;:] | - |\b(?:but|while|whereas|because|since|which|so|and(?= (?:the|it) \w+ ?\w* is))\b")
@@ -31,6 +33,7 @@ _SUBJECT = re.compile(
     r"(?= (?:to|in|on|at|of|from|with|relative|located|positioned|compared|left|right|above|below|behind)\b|[?,])",
     re.I,
 )
+_JOINED = re.compile(r"\b(counter|north|south) (?=clockwise|east|west)")
 _SYNONYMS = {"anticlockwise": "counterclockwise", "beneath": "below", "underneath": "below", "under": "below"}
 
 
@@ -47,9 +50,6 @@ def phrase(text: str) -> str:
     kept = [_SYNONYMS.get(word, word) for word in words(text.replace(IMAGE_MARKER, "")) if word != "the"]
     joined = " ".join(kept[1:] if len(kept) > 1 and kept[0] in ("a", "an") else kept)
     return _JOINED.sub(r"\1", joined)
-
-
-_JOINED = re.compile(r"\b(counter|north|south) (?=clockwise|east|west)")
 
 
 @lru_cache(maxsize=1024)
@@ -71,6 +71,7 @@ def names(options: tuple[str, ...]) -> dict[str, str]:
 class _Reader:
     def __init__(self, question: str, options: tuple[str, ...]) -> None:
         self.question = question
+        self.options = options
         self.letters = LETTERS[: len(options)]
         self.names = names(options)
 
@@ -100,7 +101,7 @@ class _Reader:
         letters: list[str] = []
         for clause in _CLAUSE_END.split(spatial_senses_only(statement)):
             asserted = self._asserted(clause)
-            letters += [*self._lettered(asserted), *self._named(asserted)]
+            letters += [*self._lettered(asserted), *(self._measured if self._amounts else self._named)(asserted)]
         return only(letters)
 
     def _asserted(self, clause: str) -> str:
@@ -108,7 +109,9 @@ class _Reader:
         if _DISMISSES_ALL.search(clause) or self._off_topic.intersection(words(clause)):
             return ""
         dismissal = _DISMISSES_WHAT_FOLLOWS.search(clause)
-        if dismissal is None or any(f" {phrase(dismissal[0])} " in f" {name} " for name in self.names):
+        if dismissal is None or any(
+            _DISMISSES_WHAT_FOLLOWS.search(name) and name in phrase(clause) for name in self.names
+        ):
             return clause
         before = clause[: dismissal.start()]
         return "" if dismissal[0] == "cannot" or _ENDS_IN_A_VERB.search(before) else before
@@ -130,6 +133,22 @@ class _Reader:
                 text = text.replace(found, " | ")
                 if not (DIRECTIONS.issuperset(content_words(name) - {"half", "side"}) and self._about_another(before)):
                     yield letter
+
+    def _measured(self, clause: str) -> Iterator[str]:
+        for found in quantities(clause):
+            for letter, (value, unit) in self._amounts.items():
+                if value == (convert(found.value, found.unit, unit) if found.unit and unit else found.value):
+                    yield letter
+
+    @cached_property
+    def _amounts(self) -> dict[str, tuple[float, str | None]]:
+        """By letter, where every option is a quantity."""
+        amounts = {
+            letter: amount
+            for letter, option in zip(LETTERS, self.options, strict=False)
+            if (amount := read_quantity(option))
+        }
+        return amounts if len(amounts) == len(self.options) else {}
 
     def _about_another(self, subject: str) -> bool:
         """Whether a direction is said of the question's landmark, as in "the bowl is left of the cup"."""

@@ -12,7 +12,7 @@ _COUNTED = re.compile(
 )
 _NONE = re.compile(
     r"^none\b(?! of)|\b(?:are|is|see|shows?|contains?|has) (?:none\b|no (?!way|doubt|other|more|one)\w)"
-    r"|(?:\bnot|n't) (?:see |contain |show |have )?any\b(?! other| more)|^no \w+ ?\w* (?:is|are) (?:visible|present|in)\b",
+    r"|(?:\bnot|n't) (?:see |contain |show |have )?any\b(?! other| more)|^no \w+(?: \w+)?(?: (?:is|are) (?:visible|present|in)\b|\.?$)",
     re.IGNORECASE,
 )
 _SINGLE = re.compile(r"\b(?:a single|only a|just a)\b", re.IGNORECASE)

@@ -1,10 +1,14 @@
 """Sends each job to the file of the question's kind."""
 
+import re
+
 from spatial_memory.answers import choice, count, number, point, text, yes_no
 from spatial_memory.answers.conventions import Convention
+from spatial_memory.answers.units import is_unit
 from spatial_memory.values import LETTERS, Prediction, Problem, Query, Region
 from spatial_memory.values.thinking import split_thinking
 
+_ECHO = re.compile(r'(?:end your reply with )?"?final answer:"? followed by [^.\n]{1,200}\.?', re.IGNORECASE)
 _WANTED = {
     "choice": "the letter of the correct option",
     "yes_no": "yes or no",
@@ -28,7 +32,7 @@ def parse(
     """The answer that a reply gives, or None. `frame` is the first image's size as the model saw it."""
     answer = split_thinking(reply)[1]
     if "followed by" in answer:
-        answer = answer.replace(instruction(query, points), "").strip()
+        answer = _ECHO.sub("", answer).strip()
     match query.kind:
         case "choice":
             return choice.parse(query.text, query.options, answer)
@@ -65,7 +69,8 @@ def describe(problem: Problem) -> str:
         case "choice":
             return f"{gold}. {query.options[LETTERS.index(str(gold))]}".strip()
         case "count" | "number":
-            return f"{float(gold):.14g} {query.unit or ''}".strip()
+            unit = query.unit or ""
+            return f"{float(gold):.14g} {unit if is_unit(unit) or not unit else f'({unit})'}".strip()
         case "text":
             return text.describe(query.text, str(gold))
     return str(gold)

@@ -56,6 +56,8 @@ def _opening(unit: str | None, statement: str) -> float | None:
 
 
 def _read(question: str, unit: str | None, statement: str) -> float | None:
+    if len(statement.split()) > 3 and statement.lower().rstrip(".") in question.lower():
+        return None
     given = {(found.value, found.unit) for found in quantities(question)}
     stated = [found for found in quantities(statement) if in_unit(found, unit) is not None]
     stated = [found for found in stated if (found.value, found.unit) not in given] or stated[: len(stated) == 1]

@@ -25,6 +25,9 @@ _PAIR = re.compile(
 )
 _AXIS = rf"""\b([xy])\d{{0,3}}["']? ?[=:] ?["']?{_VALUE}["']?"""
 _NAMED = re.compile(rf"{_AXIS}[,;]?\s{{0,40}}(?:and )?[\"']?{_AXIS}", re.IGNORECASE)
+_DISMISSED = re.compile(
+    r"\b(?:not|unlike|than|avoids?|avoiding|away from|instead of)(?: \w+){0,3} $|\b(?:in|range|normali[sz]ed to) $"
+)
 _COORDS = re.compile(r'<points coords="\d{1,3}((?: \d{1,4}){3,900})')
 _BOX = re.compile(r"<\|box_start\|>[^<]{0,80}|<box>[^<]{0,80}")
 _LABEL = re.compile(r""""(?:[^"\n]{0,200})"|'\w{1,20}'|<[^<>]{0,200}>[^<>]{0,80}</point>|\b(?:and|or|point|alt)\b""")
@@ -71,7 +74,11 @@ def parse(query: Query, reply: str, convention: Convention, frame: tuple[int, in
 
 def _lists(text: str) -> list[list[_Written]]:
     """The points of a text, in runs that no prose interrupts."""
-    found = [_Written(pair[1], pair[2], False, *pair.span()) for pair in _PAIR.finditer(text)]
+    found = [
+        _Written(pair[1], pair[2], False, *pair.span())
+        for pair in _PAIR.finditer(text)
+        if not _DISMISSED.search(text[max(0, pair.start() - 40) : pair.start()])
+    ]
     for named in _NAMED.finditer(text):
         axes = {named[1].lower(): named[2], named[3].lower(): named[4]}
         if len(axes) == 2:

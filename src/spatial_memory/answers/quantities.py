@@ -43,6 +43,8 @@ def quantities(statement: str) -> list[Quantity]:
             continue
         before, follows = text[end : numeral.start()], end > 0
         value, unit, end = with_unit(value, text, numeral.end())
+        if found and before.endswith(" or ") and unit and found[-1].unit not in (None, unit):
+            continue  # the same amount in another unit
         if follows and (_JOINS_A_RANGE.fullmatch(before) or (before == " and " and "between" in text.lower())):
             return []
         if _OPERATOR.match(text, end):

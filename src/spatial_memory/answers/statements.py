@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from spatial_memory.answers.wording import content_words, plain, sentences
+from spatial_memory.answers.wording import asking, content_words, plain, sentences
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ _PHRASE = re.compile(
 )
 _CLOSER = re.compile(r"</ans|</final_answer|<\|end_of_box")
 _JSON_VALUE = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^\s\[{,}][^,}]*+))""")
+_JSON_UNIT = re.compile(r',\s*+"units?": ?"([^"]{1,20})"')
 _PLACEHOLDER = re.compile(r"<(?!image>)[a-z][a-z /',-]{0,60}>|\.\.\.|…|followed by\b|\[(?:your |letter|answer|number)")
 _SUPPOSED = re.compile(
     r"\b(?:if|unless|whether|suppose|otherwise|lessons?|initially|at first|typical(?:ly)?|usually"
@@ -93,7 +94,8 @@ def _body(label: str, rest: str) -> str:
             if depth == 0:
                 return rest[: brace.start()]
     if label[6:7] in ('"', "'") and (value := _JSON_VALUE.match(rest)):
-        return "" if value[3] and value[3].strip() == "null" else value[1] or value[2] or value[3] or ""
+        unit = _JSON_UNIT.match(rest, value.end())
+        return (value[1] or value[2] or (value[3] or "").strip().removeprefix("null")) + (f" {unit[1]}" if unit else "")
     return _CLOSER.split(rest, maxsplit=1)[0]
 
 
@@ -157,7 +159,7 @@ def _claims(said: list[str]) -> list[str]:
 def _most_to_the_point(readings: list[tuple[str, T]], question: str) -> T | None:
     """Where sentences give different values, the one in the question's own words is the answer, if there is one."""
     if len({value for _, value in readings}) > 1:
-        asked = content_words(question)
+        asked = content_words(asking(question))
         overlaps = [len(asked & content_words(claim)) for claim, _ in readings]
         needed = max(*overlaps, 2, len(asked) / 2)
         readings = [reading for reading, overlap in zip(readings, overlaps, strict=True) if overlap >= needed]

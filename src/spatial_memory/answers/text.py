@@ -11,6 +11,7 @@ from spatial_memory.values import LETTERS
 
 _INLINE_OPTIONS = re.compile(r"\boptions: ?\{([^{}]{1,600})\}", re.IGNORECASE)
 _LEAD_IN = re.compile(r"^(?:it is|it's|they are|that is|this is) |^.{0,200}\banswer (?:is|would be):? ", re.IGNORECASE)
+_SAYS_THE_ANSWER = re.compile(r"\banswer (?:is|would be):? \w", re.IGNORECASE)
 _EXPLANATION = re.compile(r",? (?:because|since)\b| \(| - | — ")
 _NO_ANSWER = re.compile(r"\banswer\W{0,4}(?:$|<[a-z ]+>|\.\.\.|null\b)|^<\w+>\s*</\w+>$", re.IGNORECASE)
 _CLOCK = re.compile(r"0?(\d{1,2})(?::(\d\d)| o'?clock)(?: ?([ap])\.?m)?")
@@ -51,11 +52,11 @@ def describe(question: str, gold: str) -> str:
 def _stated(reply: str) -> str | None:
     declared = declaration(reply)
     said = sentences(plain(declared[0] if declared else ends(reply)))
+    if not declared:
+        said = [sentence for sentence in said if _SAYS_THE_ANSWER.search(sentence[:STATEMENT_CHARS])][-1:] or said
     if not said or (not declared and _NO_ANSWER.search(said[-1][-STATEMENT_CHARS:])):
         return None
-    opens_with_it = declared or (
-        len(said[0].split()) <= 4 and not said[0].endswith(":") and not _LEAD_IN.match(said[-1])
-    )
+    opens_with_it = declared or (len(said[0].split()) <= 4 and not said[0].endswith(":"))
     statement = (said[0] if opens_with_it else said[-1])[:STATEMENT_CHARS]
     if ABSTENTION.search(statement):
         return None

@@ -76,7 +76,7 @@ def read_quantity(text: str) -> tuple[float, str | None] | None:
     """The value and the unit's symbol of a text that is one quantity and nothing else, such as "1.5 m"."""
     text = plain(text)
     numeral = NUMERAL.match(text)
-    if numeral is None or (value := value_of(numeral)) is None:
+    if numeral is None or ":" in text or (value := value_of(numeral)) is None:
         return None
     value, unit, end = with_unit(value, text, numeral.end())
     return (value, unit) if end == len(text) else None

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import runpy
+import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import SupportsFloat, cast
@@ -31,12 +32,12 @@ def load_verifier(name: str) -> Verifier:
     place, _, function = name.rpartition(":")
     if not place or not function.isidentifier():
         raise InputError(f"A verifier is named as module:function or file.py:function, not {name!r}.")
+    is_file = place.endswith(".py")
+    path = Path(place).expanduser()
+    # As `python` would: a script imports its neighbours, and a module may lie in the working folder.
+    sys.path.append(str(path.resolve().parent if is_file else Path.cwd()))
     try:
-        names = (
-            runpy.run_path(str(Path(place).expanduser()))
-            if place.endswith(".py")
-            else vars(importlib.import_module(place))
-        )
+        names = runpy.run_path(str(path)) if is_file else vars(importlib.import_module(place))
     except Exception as error:
         raise InputError(f"Cannot load the verifier from {place}: {type(error).__name__}: {error}") from error
     if not callable(names.get(function)):

@@ -2,8 +2,10 @@
 
 import re
 
-_PLAIN_CHARACTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−–‑‐’‘“”。\u00a0\u202f\u2009\u3000", "----''\"\".    "
+_PLAIN_CHARACTERS = (
+    {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+    | str.maketrans({"½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
+    | str.maketrans("−–‑‐’‘“”。\u00a0\u202f\u2009\u3000", "----''\"\".    ")
 )
 _LATEX_STYLE = re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox)\s?\{([^{}]{0,200})\}")
 _MARKUP = re.compile(
@@ -12,10 +14,15 @@ _MARKUP = re.compile(
 )
 _LATEX_SPACE = re.compile(r"\\[,; ]")
 _WORD = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?|[^\W_]+")
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\b[A-Z]\.)(?<!^\d\.)(?<!approx\.)(?<!e\.g\.)(?<!i\.e\.) ", re.MULTILINE)
+# The full stop of "B. left" and of "1. Find the mug" ends no sentence.
+_SENTENCE_END = re.compile(
+    r"\n| (?<=[.!?] )(?:(?<!\b[A-Z]\. )|(?<=[a-z] [A-Z]\. )(?=[A-Z]))(?<!^\d\. )(?<!approx\. )(?<!e\.g\. |i\.e\. )",
+    re.MULTILINE,
+)
 _OTHER_SENSE = re.compile(
-    r"\bright(?= (?:answer|option|choice|approach|next|beside|behind|above|below|under|in front|now|away|angle)s?\b)"
-    r"|(?:\ball|\bthat's|\bthat is|\byou're|\byou are|\b(?:answer|attempt|model) (?:was|is)(?= right,? because)) right\b"
+    r"\bright(?= (?:answer|option|choice|approach|reference|frame of|method|reason|order|next|beside|behind|above|below|under|in front|now|away|angle)s?\b)"
+    r"|(?:\ball|\bthat's|\bthat is|\byou're|\byou are) right\b"
+    r"|\b(?:attempt|model|reasoning|approach|method) (?:was|is) right\b|\bgot (?:it|this) right\b"
     r"|\b(?:we are|we're|i am|i'm) left with\b|\bleft(?= (?:out|unchecked|unverified)\b)",
     re.IGNORECASE,
 )
@@ -69,3 +76,8 @@ def spatial_senses_only(text: str) -> str:
 
 def opposites(word: str) -> frozenset[str]:
     return _OPPOSITES.get(word, frozenset())
+
+
+def asking(question: str) -> str:
+    """The sentence that asks, without premises and instructions."""
+    return next((sentence for sentence in reversed(sentences(question)) if sentence.endswith("?")), question)

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from spatial_memory.answers.statements import find, only
-from spatial_memory.answers.wording import FUNCTION_WORDS, NEGATION, sentences, words
+from spatial_memory.answers.wording import FUNCTION_WORDS, NEGATION, asking, words
 
 _MEANINGS = dict.fromkeys(["yes", "yeah", "yep", "true", "是", "是的"], "yes") | dict.fromkeys(
     ["no", "nope", "false", "否", "不是"], "no"
@@ -20,6 +20,8 @@ _BOTH = re.compile(
     r"\b(?:yes|no|true|false)[\"',]{0,2} ?(?:or|and|/|,) ?(?:maybe )?[\"']?(?:yes|no|true|false)\b(?! \w)", re.I
 )
 _EITHER = re.compile(r"\byes[\"']? ?(?:or|/) ?[\"']?no\b", re.I)
+_DENIAL = re.compile(r"\b(?:not|no|cannot|[a-z]{2,6}n't)\b", re.I)
+_REASON = re.compile(r",? (?:because|since)\b|;")
 _FILLER = FUNCTION_WORDS | {
     "indeed",
     "actually",
@@ -58,17 +60,13 @@ def restated(question: str, statement: str, *, opening: bool = False) -> str | N
 
     With `opening`, more may follow those words.
     """
-    asked = next((sentence for sentence in sentences(question) if sentence.endswith("?")), "")
+    asked = asking(question)
     affirmed, denials = _DENIAL.subn(" ", _REASON.split(statement)[0])
     wanted = _skeleton(asked)
     said = _skeleton(affirmed)[: len(wanted) if opening else None]
     if not wanted or said != wanted or denials > 1 or NEGATION.search(asked) or statement.endswith("?"):
         return None
     return "no" if denials else "yes"
-
-
-_DENIAL = re.compile(r"\b(?:not|no|cannot|[a-z]{2,6}n't)\b", re.I)
-_REASON = re.compile(r",? (?:because|since)\b|;")
 
 
 def _skeleton(text: str) -> list[str]:

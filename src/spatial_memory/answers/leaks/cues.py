@@ -23,6 +23,7 @@ _JUDGED = re.compile(
 )
 _RULE_BEFORE = re.compile(r"\b(?:before|otherwise|else|only then|whether to),? (?:\w+ ){1,2}[\"']?$", re.IGNORECASE)
 _RULE_AFTER = re.compile(r"[\"']?,? (?:only|if|unless|when|until|otherwise|(?:just|merely) because)\b", re.IGNORECASE)
+_RULE = re.compile(r"\bif\b[^.;]*, (?:then )?(?:answer|report|say|choose|pick|select) [\"']?$", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:\w+ed|was|said|chose|gave)\b[^,]{0,12}$", re.IGNORECASE)
 _SUPPOSED = re.compile(r"\b(?:if|whether|when|whenever|unless|which|ask(?:s|ed|ing)?|check|verify|test|means?)\b", re.I)
 _TURN = re.compile(
@@ -32,7 +33,7 @@ _TURN = re.compile(
 
 def declared(before: str, after: str) -> bool:
     """Whether what stands between these is given as an answer. "Answer yes only if ..." is a rule, and is not."""
-    if _RULE_BEFORE.search(before) or (_RULE_AFTER.match(after) and not _PAST.search(before)):
+    if _RULE_BEFORE.search(before) or _RULE.search(before) or (_RULE_AFTER.match(after) and not _PAST.search(before)):
         return False
     return bool(_DECLARES.search(before) or _JUDGED.match(after))
 

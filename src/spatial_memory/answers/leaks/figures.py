@@ -11,6 +11,8 @@ from spatial_memory.answers.units import with_unit
 from spatial_memory.answers.wording import content_words, words
 from spatial_memory.values import Prediction, Problem
 
+_AS_FIGURES = {"a single": "1", "twice as": "2 times as", "half as": "0.5 times as"}
+_SPELLED = re.compile("|".join(_AS_FIGURES), re.IGNORECASE | re.ASCII)
 _NEAR = 0.02  # a rounded copy is still a copy, whatever the tolerance
 _LABELS = re.compile(r"\b(?:step|image|frame|view|lesson|from 0 to|between 0 and) \d|(?:^|(?<=[ (]))\d\)|^\d\. ", re.I)
 _STATED = re.compile(
@@ -23,7 +25,7 @@ _OF_METHOD = re.compile(
     re.IGNORECASE,
 )
 _COMMON_KNOWLEDGE = re.compile(
-    r"\b(?:typical(?:ly)?|standard|average|usually|known|such as|e\.g|for example|like)\b", re.I
+    r"\b(?:typical(?:ly)?|standard|average|usually|known|such as|anchor|reference|e\.g|for example|like)\b", re.I
 )
 _OFFSET = re.compile(
     r"\b(?:\w+ too (?:few|many)|(?:off|short|over|undercount\w*|overcount\w*|\w+estimat\w+) by|miss(?:ed|ing) (?:one|two|three|\d)"
@@ -31,7 +33,8 @@ _OFFSET = re.compile(
     re.IGNORECASE,
 )
 _ABSENT = re.compile(
-    r"\b(?:there (?:are|were|is|was)|had|has|contain(?:s|ed)|show(?:s|ed)) (?:\w+ly )?(?:none\b|no )|\bnone (?:was|were) ",
+    r"\b(?:there (?:are|were|is|was)|had|has|contain(?:s|ed)|show(?:s|ed)) (?:\w+ly )?(?:none\b|no )|\bnone (?:was|were) "
+    r"|\bno (?=\w+ (?:is|are|was|were) (?:present|visible))",
     re.I,
 )
 _FIGURE = r"(\d*\.\d+|\d+)"
@@ -61,8 +64,13 @@ def gives_number(sentence: str, problem: Problem, prediction: Prediction | None)
     given = {(found.value, found.unit) for found in _figures(query.text)}
     if query.kind == "count":
         counted = count.counted(query.text)
-        if gold == 0 and (absent := _ABSENT.search(sentence)) and not supposed(sentence[: absent.start()]):
-            return "none" in absent[0] or _names(counted, sentence[absent.end() :])
+        absent = _ABSENT.search(sentence) if gold == 0 else None
+        if (
+            absent
+            and not supposed(sentence[: absent.start()])
+            and ("none" in absent[0].lower() or _names(counted, sentence[absent.end() :]))
+        ):
+            return True
         return any(_is_count(found, counted, given) for found in mentions if found.value == gold and not found.unit)
     unit, margin = number.unit_of(query), max(problem.tolerance, _NEAR) * abs(gold)
     return any(
@@ -73,7 +81,7 @@ def gives_number(sentence: str, problem: Problem, prediction: Prediction | None)
 
 
 def _figures(sentence: str) -> Iterator[Quantity]:
-    sentence = _LABELS.sub("", sentence)
+    sentence = _SPELLED.sub(lambda found: _AS_FIGURES[found[0].lower()], _LABELS.sub("", sentence))
     for numeral in NUMERAL.finditer(sentence):
         if (value := value_of(numeral)) is not None:
             value, unit, end = with_unit(value, sentence, numeral.end())
@@ -82,7 +90,7 @@ def _figures(sentence: str) -> Iterator[Quantity]:
 
 def _is_idiom(found: Quantity) -> bool:
     return found.value == 1 and bool(
-        re.match(r" (?:by one|at a time|another|of)\b", found.after) or found.before.endswith("one by ")
+        re.match(r" (?:by one|at a time|another|of)\b", found.after) or found.before.endswith(("one by ", "no "))
     )
 
 
@@ -120,5 +128,5 @@ def _is_measurement(found: Quantity, question: str, given: set[tuple[float, str 
     if found.unit or not found.value.is_integer():
         return True
     return not _is_idiom(found) and bool(
-        re.match(r" times (?:as|\w+er)\b", found.after) or (found.value > 1 and found.after in ("", "."))
+        re.match(r" times (?:as|\w+er)\b", found.after) or (found.value > 2 and found.after in ("", "."))
     )

@@ -26,7 +26,7 @@ _STATES = re.compile(
     r"(?:n't)?(?: (?:not|\w+ly|to|on|in|at|the|its|their|his|her|a|an|\w+'s|towards?|located|positioned|far|further|fact))* $"
 )
 _IS_THE_ONE = re.compile(
-    r" (?:is|was|are|were|appears|appeared|sits|stands) (?:\w+ly |not |the )*(?:\w+e(?:r|st)|one)\b"
+    r" (?:is|was|are|were|appears|appeared|sits|stands) (?:\w+ly |not |the )*(?:\w+e(?:r|st)|one)\b(?!')"
 )
 _LISTED = (
     r"[\"']?(?: of| side| half)?(?:,? (?:or|and|versus|vs\.?|to|from) | ?/ ?|-to-|-|, )(?:(?:to|on|in|the|its) )*[\"']?"
@@ -40,6 +40,7 @@ _BOTH_VERDICTS = re.compile(
     r"\b(?:yes|true)[\"']? ?(?:-?or-?|/|-|and|versus|vs\.?) ?[\"']?(?:no|false)\b", re.IGNORECASE
 )
 _LETTER_LIST = re.compile(r"\(?\b[A-Z]\b\)?(?:(?:,? (?:or|and|to|through|versus) |, |[-/])(?:option )?\(?[A-Z]\b\)?)+")
+_EVIDENCE = re.compile(r"\b(?:if|x|y|cent(?:er|re)s?|coordinates?|\w+er than|faces?|facing|shifts?|occludes?)\b")
 _CLAIM = re.compile(r"\b(?:statement|claim|relation|caption) (?:is|was) $", re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ def gives_verdict(sentence: str, question: str) -> bool:
         before, after = sentence[: found.start()], sentence[found.end() :]
         if not words(before) or declared(before, after) or (_CLAIM.search(before) and not supposed(before)):
             return True
-    starts = [gap.end() for gap in re.finditer("^| ", sentence) if not supposed(sentence[: gap.end()])]
+    starts = [word.start() for word in re.finditer(r"\w+", sentence) if not supposed(sentence[: word.end()])]
     return any(yes_no.restated(question, sentence[start:], opening=True) for start in starts)
 
 
@@ -126,7 +127,11 @@ def _gives_phrase(sentence: str, name: str, rivals: set[str], question: str, is_
             continue
         if declared(before, after) or not words(before + after) or (is_gold and not ordinary and not names_both):
             return True
-        if not supposed(before) and (_said_of(objects, before) or _IS_THE_ONE.match(after) or len(name.split()) > 3):
+        main_clause = re.fullmatch(r"[^,]*, (the [^,]*)", before)
+        unconditional = main_clause and not _EVIDENCE.search(before) and not names_both
+        if not supposed(main_clause[1] if main_clause and unconditional else before) and (
+            _said_of(objects, before) or _IS_THE_ONE.match(after) or len(name.split()) > 3
+        ):
             return True
     return False
 
@@ -138,9 +143,11 @@ def _said_of(objects: set[str], before: str) -> bool:
     if verb is None:
         return False
     subject = clause[: verb.start()]
+    if DIRECTIONS.intersection(words(subject)[-1:]):  # "the image's right is the viewer's right"
+        return False
     if re.search(r"\b(?:can|may|might|could|often|usually|with|whose|any)\b", subject):
         return False
-    return bool(content_words(subject) & objects or re.search(r"\b(?:was|were|actually)\b", clause))
+    return bool(content_words(subject) & objects or re.search(r"\b(?:was|were|actually|(?:and|here) it)\b", clause))
 
 
 def _pattern(name: str) -> str:
