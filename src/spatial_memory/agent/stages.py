@@ -17,7 +17,7 @@ from spatial_memory.settings import Setup
 from spatial_memory.store import Journal
 from spatial_memory.values import InputError, Plan, Problem, Query, Region, digest
 from spatial_memory.values.card import PLAIN
-from spatial_memory.values.records import BEST_TACTIC, TACTICS_ONLY, Learning
+from spatial_memory.values.records import BEST_TACTIC, CARDS_ONLY, TACTICS_ONLY, Learning
 
 
 def checked(problems: Iterable[Problem]) -> list[Problem]:
@@ -87,7 +87,7 @@ async def learn_into(setup: Setup, bank: Bank, problems: Sequence[Problem], prog
 
 
 def memory_arms(setup: Setup, snapshot: Snapshot, queries: Sequence[Query], calls_each: float = math.inf) -> Arms:
-    """The method's own arm and, where it has tactics, the two that show where its gain comes from.
+    """The method's own arm and, where it has tactics, the three that show where its gain comes from.
 
     `calls_each` is what a budget leaves for each question.
     """
@@ -100,6 +100,7 @@ def memory_arms(setup: Setup, snapshot: Snapshot, queries: Sequence[Query], call
     arms = {setup.settings.method: plans}
     if setup.settings.tactics and "best_tactic" in snapshot.state and team.most_test_calls(queries) <= calls_each:
         best = snapshot.state["best_tactic"]
+        arms[CARDS_ONLY] = snapshot.policy().plans(queries)
         arms[TACTICS_ONLY] = [replace(plan, cards=()) for plan in plans]
         arms[BEST_TACTIC] = [Plan(tactic=best if best in team.tactics_for(query) else PLAIN) for query in queries]
     return arms

@@ -80,9 +80,9 @@ class Team:
         return {name: calls for name, calls in costs.items() if calls}
 
     def most_test_calls(self, queries: Iterable[Query]) -> int:
-        """The most that one test question takes with memory. With tactics, two more arms show where a gain is from."""
+        """The most that one test question takes with memory. With tactics, more arms show where a gain is from."""
         dearest = max(max(self.tactics_for(query).values()) for query in queries)
-        return dearest * (3 if len(self.tactics) > 1 else 1)
+        return 3 * dearest + 1 if len(self.tactics) > 1 else dearest
 
     def answer_calls(self, query: Query, plan: Plan) -> int:
         """The most calls that answering and grading take."""

@@ -14,6 +14,7 @@ FORMAT = 1
 NO_MEMORY = "none"
 TACTICS_ONLY = "tactics-only"
 BEST_TACTIC = "best-tactic"
+CARDS_ONLY = "cards-only"
 
 
 class Scored(BaseModel):
