@@ -5,6 +5,7 @@ Names start with `sma_`, so a bank can live in a PostgreSQL database beside an a
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Integer,
@@ -133,4 +134,21 @@ replies = Table(
     Column("prompt_tokens", BigInteger, nullable=False),
     Column("completion_tokens", BigInteger, nullable=False),
     Column("reply", Json, nullable=False),  # the other fields
+)
+
+# What the gateway answered. Feedback copies a row into `episodes`; with a gold answer, the row also queues a card.
+served = Table(
+    "sma_served",
+    metadata,
+    Column("id", AnyText, primary_key=True),
+    Column("completion", AnyText, nullable=False, index=True),  # the id in the model server's reply
+    Column("created", Double, nullable=False),  # Unix time
+    Column("question", AnyText, nullable=False),  # its source's digest, to erase it by
+    Column("solver", AnyText, nullable=False),
+    Column("control", Boolean, nullable=False),  # answered without memory, to measure the gain against
+    Column("content", Json),  # the question, the reply and the gold answer, for as long as they are needed
+    Column("expires", Double, index=True),  # NULL once the content is erased
+    Column("reward", Double),
+    Column("feedback", Text),  # its digest, which tells a repeat from a conflict
+    Column("due", Double, index=True),  # from when a gateway may take up its card; NULL where none is to be written
 )

@@ -70,6 +70,21 @@ def upgrade() -> None:
         *_required(sa.Text, "reply"),
         key=["key"],
     )
+    _table(
+        "sma_served",
+        *_required(sa.Text, "id", "completion"),
+        *_required(sa.Double, "created"),
+        *_required(sa.Text, "question", "solver"),
+        *_required(sa.Boolean, "control"),
+        sa.Column("content", sa.Text),
+        sa.Column("expires", sa.Double),
+        sa.Column("reward", sa.Double),
+        sa.Column("feedback", sa.Text),
+        sa.Column("due", sa.Double),
+        key=["id"],
+    )
+    for column in ("completion", "expires", "due"):
+        op.create_index(f"sma_served_{column}_idx", "sma_served", [column])
 
 
 def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
