@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from tests.support.world import write_questions
 
-pytest_plugins = ["tests.support.commands", "tests.support.databases"]
+pytest_plugins = ["tests.support.browser", "tests.support.commands", "tests.support.databases"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -1,0 +1,1 @@
+"""report.html and its tables, from a folder's records alone."""
