@@ -91,6 +91,7 @@ def test_kind_and_gold(load, row, kind, answer, unit):
         ({"answer": "A", "A": "up", "B": "", "C": "down"}, "option B is empty"),
         ({"answer": "1,234"}, "could be 1234 or 1.2340"),
         ({"answer": 2.5, "kind": "count"}, "does not fit the kind 'count'"),
+        ({"answer": "#DIV/0!"}, "a failed formula"),
         ({"answer": "1e999"}, "a finite number"),
         ({"answer": "2", "kind": "integer"}, "none of choice, yes_no"),
         ({"answer": "2 m", "unit": "degrees"}, "cannot be turned into"),
@@ -141,6 +142,11 @@ def test_optional_columns_and_no_others(load):
     assert (two.id, two.tolerance, two.category, two.group) == ("2", 0.1, "", "")
     assert "SECRET" not in repr(one)
     assert one.query.images[0] is two.query.images[0]
+
+
+def test_names_that_differ_in_case_are_one(load):
+    problems = load(*({"answer": "yes", "category": name, "group": name} for name in ("Hall", "hall", "Den")))
+    assert [(problem.category, problem.group) for problem in problems] == [("hall",) * 2, ("hall",) * 2, ("Den",) * 2]
 
 
 def test_rows_with_one_wording_keep_their_own_masks(load, tmp_path):

@@ -76,6 +76,6 @@ def _lettered(options: list[str] | tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _plain(text: str) -> str:
-    """Without what a spreadsheet or a typist changes: case, spacing, a final stop, and the zeros in 3.0, yes to TRUE."""
+    """Without what a spreadsheet or a typist changes: case, spacing, a final stop, 3 to 3.0, yes to TRUE."""
     text = " ".join(text.casefold().split()).removesuffix(".")
     return {"true": "yes", "false": "no"}.get(text) or re.sub(r"(?<=\d)[.,]0+$", "", text)

@@ -21,6 +21,7 @@ KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _YES_NO = dict.fromkeys(["yes", "true", "wahr", "vrai", "verdadero", "vero"], "yes")
 _YES_NO |= dict.fromkeys(["no", "false", "falsch", "faux", "falso"], "no")
 _SHORT_YES_NO = {"y": "yes", "1": "yes", "1.0": "yes", "n": "no", "0": "no", "0.0": "no"}
+_FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]|#N/A|#NV|NaN|nan|-?inf")
 # A spreadsheet saves 2.0 as 2, so a whole number alone does not prove a count.
 _ASKS_FOR_MEASURE = re.compile(
     r"\bhow (?:far|tall|high|long|wide|deep|big|large|thick|close|much)\b"
@@ -91,6 +92,8 @@ def _inferred_kind(label: Label) -> Kind:
     if is_region(label.answer):
         return "point"
     text = as_text(label.answer, "answer")
+    if _FAILED_FORMULA.fullmatch(text):
+        raise InputError(f"the answer {text!r} is what a failed formula leaves; if it is meant, set the kind to 'text'")
     if _yes_no(text):
         return "yes_no"
     if not (numeral := _quantity(text, label.unit)):

@@ -63,7 +63,19 @@ def read_problems(
             faults.add(draft.place, error)
     check_labels(placed, faults)
     faults.report()
-    return [problem for _, problem in placed]
+    return _spelled_alike([problem for _, problem in placed])
+
+
+def _spelled_alike(problems: list[Problem]) -> list[Problem]:
+    """`Kitchen` and `kitchen` are one category, or one group."""
+    categories, groups = _spellings(p.category for p in problems), _spellings(p.group for p in problems)
+    return [replace(p, category=categories[p.category], group=groups[p.group]) for p in problems]
+
+
+def _spellings(names: Iterable[str]) -> dict[str, str]:
+    distinct = sorted(set(names))
+    chosen = {name.casefold(): name for name in distinct}
+    return {name: chosen[name.casefold()] for name in distinct}
 
 
 def _draft(cells: Cells, pictures: Pictures, place: str, number: int) -> _Draft:
