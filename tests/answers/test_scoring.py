@@ -115,8 +115,10 @@ def test_the_instruction_states_the_unit_and_the_convention():
 
 
 PIECES = [
-    "Answer:", '"answer": ', "\\boxed{", "}", "<answer>", "</think>", "<think>", "(", ")", "[", ",", ".", " ", "\n", "*",
-    "A", "b", "left", "no", "ſix", "İ", "yeſ", "not ", "wait", "so ", "1", "0", "9" * 40, "e999", "/", "-", ":", "%", "m",
+    "Answer:", '"answer": ', "\\boxed{", "}", "<answer>", "</think>", "<think>", "(", ")", "[", ",", ".", " ", "\n",
+    "*",
+    "A", "b", "left", "no", "ſix", "İ", "yeſ", "not ", "wait", "so ", "1", "0", "9" * 40, "e999", "/", "-", ":", "%",
+    "m",
     "'", '"', "x=", "y=", "٣", "one ", "hundred", " point ", "=", "答案", "\ud800",
 ]  # fmt: skip
 
@@ -143,7 +145,8 @@ def test_any_reply_gives_a_value_of_its_kind_or_none(reply, points):
 
 @pytest.mark.parametrize(
     ("name", "convention"),
-    [("vllm/Qwen/Qwen2.5-VL-7B-Instruct", "xy_pixel"), ("ollama/qwen2.5vl:7b", "xy_pixel"), ("hf/Qwen2-VL-2B", "xy_1000"),
+    [("vllm/Qwen/Qwen2.5-VL-7B-Instruct", "xy_pixel"), ("ollama/qwen2.5vl:7b", "xy_pixel"),
+    ("hf/Qwen2-VL-2B", "xy_1000"),
      ("vllm/Qwen3-VL-8B", "xy_1000"), ("vllm/Qwen3.5-9B", "xy_1000"), ("gemini/gemini-2.5-pro", "yx_1000"),
      ("hf/allenai/Molmo-7B-D", "xy_100"), ("hf/allenai/Molmo-72B", "xy_100"), ("hf/allenai/Molmo2-8B", "xy_1000"),
      ("vllm/InternVL3-8B", "xy_1000"), ("openai/gpt-4o", "xy_unit"), ("gemini/gemma-3-27b-it", "xy_unit")],
@@ -173,7 +176,8 @@ def test_convert():
 @pytest.mark.parametrize(
     ("text", "parts"),
     [("B", ("", "B")), ("<think>a</think>\nB", ("a", "B")), ("a</think>B", ("a", "B")), ("<think>a", ("a", "")),
-     ("[THINK]a[/THINK]B", ("a", "B")), ("◁think▷a◁/think▷B", ("a", "B")), ("<think>a</think>b</think>C", ("a\nb", "C")),
+     ("[THINK]a[/THINK]B", ("a", "B")), ("◁think▷a◁/think▷B", ("a", "B")),
+     ("<think>a</think>b</think>C", ("a\nb", "C")),
      ("<|channel>thought\na<channel|>B", ("a", "B"))],
 )  # fmt: skip
 def test_split_thinking(text, parts):

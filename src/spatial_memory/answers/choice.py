@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 
 from spatial_memory.answers import yes_no
 from spatial_memory.answers.quantities import quantities
@@ -23,7 +23,8 @@ _ARTICLE_OR_PRONOUN = re.compile(r"[AI] (?!(?:is|or|and|because|since|as|fits|ma
 _NAMES_A_THING = re.compile(r"\b(?:point|object|box|image|frame|view|figure|label|camera|person|marker)s? \(?$", re.I)
 _CLAUSE_END = re.compile(r"[,;:] | - |\b(?:but|while|whereas|because|since|which|so|and(?= (?:the|it) \w+ ?\w* is))\b")
 _DISMISSES_WHAT_FOLLOWS = re.compile(
-    r"\b(?:not|never|neither|nor|cannot|than|instead of|rules? out|eliminate|exclude|unlike|compared (?:to|with))\b|n't\b",
+    r"\b(?:not|never|neither|nor|cannot|than|instead of|rules? out|eliminate|exclude|unlike|compared (?:to"
+    r"|with))\b|n't\b",
     re.I,
 )
 _DISMISSES_ALL = re.compile(r"\b(?:wrong|incorrect|fails?|unlikely|impossible|ruled out|eliminated|excluded)\b", re.I)
@@ -56,8 +57,8 @@ def phrase(text: str) -> str:
 def names(options: tuple[str, ...]) -> dict[str, str]:
     """Letters by the phrases that name one option alone, longest first: "left half", and also "left"."""
     full = [phrase(plain(option)).split() for option in options]
-    head = len(commonprefix(full))
-    tail = len(commonprefix([option[head:][::-1] for option in full]))
+    head = _shared_words(full)
+    tail = _shared_words([option[head:][::-1] for option in full])
     letters: dict[str, set[str]] = {}
     for letter, option in zip(LETTERS, full, strict=False):
         core = " ".join(option[head : len(option) - tail])
@@ -66,6 +67,11 @@ def names(options: tuple[str, ...]) -> dict[str, str]:
     return {
         name: min(letters[name]) for name in sorted(letters, key=len, reverse=True) if name and len(letters[name]) == 1
     }
+
+
+def _shared_words(options: list[list[str]]) -> int:
+    """How many words all options begin with."""
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*options, strict=False))))
 
 
 class _Reader:

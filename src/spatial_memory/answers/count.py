@@ -4,15 +4,21 @@ import re
 from functools import partial
 
 from spatial_memory.answers.quantities import Quantity, opens, quantities
-from spatial_memory.answers.statements import find, only
+from spatial_memory.answers.statements import STATEMENT_CHARS, declaration, find, only
 from spatial_memory.answers.wording import content_words, plain, words
 
 _COUNTED = re.compile(
-    r"\b(?:how many|number of|count the) ((?:[\w-]+ ?){1,4}?)(?= (?:are|is|do|does|can|in|on|of)\b|[?.]|$)", re.I
+    r"\b(?:how many|number of|count the) (?:instances of )?\"?([\w-]+(?: [\w-]+){0,3}?)\"?"
+    r"(?= (?:are|is|do|does|can|in|on|of)\b|[?.]|$)",
+    re.IGNORECASE,
+)
+_AND_MORE = re.compile(
+    r"^ more\b|(?:\band|\.) (?:there is )?(?:another|a (?:second|third|fourth|fifth))\b", re.IGNORECASE
 )
 _NONE = re.compile(
     r"^none\b(?! of)|\b(?:are|is|see|shows?|contains?|has) (?:none\b|no (?!way|doubt|other|more|one)\w)"
-    r"|(?:\bnot|n't) (?:see |contain |show |have )?any\b(?! other| more)|^no \w+(?: \w+)?(?: (?:is|are) (?:visible|present|in)\b|\.?$)",
+    r"|(?:\bnot|n't) (?:see |contain |show |have )?any\b(?! other| more)|^no \w+(?: \w+)?(?: (?:is|are) "
+    r"(?:visible|present|in)\b|\.?$)",
     re.IGNORECASE,
 )
 _SINGLE = re.compile(r"\b(?:a single|only a|just a)\b", re.IGNORECASE)
@@ -25,9 +31,13 @@ _STANDS_ALONE = re.compile(r"(?: [a-z]+){0,2}[\"')\]}.!]{0,3}$|[,.:;] (?!and\b)|
 
 def parse(question: str, reply: str) -> int | None:
     count = find(reply, question, partial(_read, counted(question)), _opening)
-    if count is None and len(reply) < 600:  # the total and its parts, in sentences of their own
-        return _sum_of_the_rest([part for line in plain(reply).split(". ") for part in _counts(line)])
-    return count
+    if len(reply) > STATEMENT_CHARS or declaration(reply):
+        return count
+    stated = _counts(plain(reply))
+    if count is None:  # the total and its parts, in sentences of their own
+        return _sum_of_the_rest(stated)
+    is_a_part = stated and stated[-1].value == count and _AND_MORE.search(stated[-1].after)
+    return None if is_a_part else count
 
 
 def counted(question: str) -> set[str]:
@@ -53,7 +63,12 @@ def _opening(statement: str) -> int | None:
 
 
 def _read(counted: set[str], statement: str) -> int | None:
-    counts = _counts(statement)
+    # In "cow 1 is brown", the number is a name.
+    counts = [
+        found
+        for found in _counts(statement)
+        if not (found.after.startswith(" is ") and _ends_in(counted, found.before))
+    ]
     if not counts:
         about_them = not counted or counted & content_words(statement) or "none" in words(statement)
         return 0 if about_them and _NONE.search(statement) else None
@@ -67,6 +82,10 @@ def _read(counted: set[str], statement: str) -> int | None:
     if len(named) == 1 and not added:
         return int(named[0].value)
     return _sum_of_the_rest(counts)
+
+
+def _ends_in(things: set[str], text: str) -> bool:
+    return bool(things & content_words(text.rstrip().rpartition(" ")[2]))
 
 
 def _names_a_thing(count: Quantity) -> bool:

@@ -16,7 +16,7 @@ NUMERAL = re.compile(
         (?P<sign>-|minus\ |negative\ )?(?:
             (?:(?P<whole>\d{{1,9}})\ )?(?P<top>{_DECIMAL})(?:\ ?/\ ?|:)(?P<bottom>{_DECIMAL})
           | \\[dt]?frac\{{(?P<over>{_DECIMAL})\}}\{{(?P<under>{_DECIMAL})\}}
-          | (?P<grouped>[1-9]\d{{0,2}}(?:,\d{{3}}){{1,9}}(?:\.\d{{1,30}})?)
+          | (?P<grouped>[1-9]\d{{0,2}}(?:[,\ ]\d{{3}}){{1,9}}(?:\.\d{{1,30}})?)
           | (?P<digits>\d{{1,30}}(?:\.\d{{1,30}}|,\d{{1,2}}(?![\d,]))?|\.\d{{1,30}})
             (?:(?:e|\ ?(?:x|×|\\times)\ ?10\^\{{?)(?P<exponent>[-+]?\d{{1,3}})\}}?)?
         )(?!\d|\.\d|-?d\b|st\b|nd\b|rd\b|th\b)
@@ -36,7 +36,7 @@ def value_of(numeral: re.Match[str]) -> float | None:
         decimals = "".join(str(_WORDS[word]) for word in (numeral["decimals"] or "").lower().split())
         return float(f"{_spelled(numeral['words'])}.{'5' if numeral['half'] else decimals}")
     if numeral["grouped"]:
-        value = float(numeral["grouped"].replace(",", ""))
+        value = float(re.sub("[, ]", "", numeral["grouped"]))
     elif numeral["digits"]:
         value = float(f"{numeral['digits'].replace(',', '.')}e{numeral['exponent'] or 0}")
     elif divisor := float(numeral["bottom"] or numeral["under"]):

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from spatial_memory.answers.numerals import NUMERAL, value_of
-from spatial_memory.answers.units import with_unit
+from spatial_memory.answers.units import is_unit, with_unit
 
 
 class Quantity(NamedTuple):
@@ -20,13 +20,16 @@ _ASIDE = re.compile(
 )
 _NOT_ASSERTED_AFTER = re.compile(
     r"(?:\b(?:image|frame|view|photo|picture|figure|step|lesson|option|object|point|row|not|than|instead of"
-    r"|at least|at most|up to|confidence(?: of| is)?:?) |n't |[#<>] ?)$",
+    r"|at least|at most|up to|confidence(?: of| is)?:?) |n't |[#<>√] ?|sqrt[{(])$",
     re.IGNORECASE,
 )
 _PRONOUN_BEFORE = re.compile(r"\b(?:the|this|that|which|each|no|any|other|another|by) $", re.IGNORECASE)
 _PRONOUN_AFTER = re.compile(r" (?:by one|another|of|side|end|can|could|might|would|at a time)\b")
 _JOINS_A_RANGE = re.compile(r",? ?(?:-|to|or|~|or maybe|maybe|or possibly|possibly|perhaps) ?|", re.IGNORECASE)
-_OPERATOR = re.compile(r" ?(?:[-+*/x×÷^]|\\times|\\cdot) ?\(?\.?\d| or (?:more|fewer|less)\b|\+")
+_OPERATOR = re.compile(
+    r" ?(?:[-+*/x×÷^]|\\times|\\cdot) ?\(?\.?\d| or (?:more|fewer|less)\b|\+| ?(?:\\?pi|π|thousand|million|dozen"
+    r"|thirds?|quarters?)\b"
+)
 _PREAMBLE = re.compile(
     r"(?:[\s\"'(\[{~≈+]|about|approximately|approx\.?|around|roughly|nearly|exactly|only|just){0,8}", re.I
 )
@@ -34,7 +37,7 @@ _PREAMBLE = re.compile(
 
 def quantities(statement: str) -> list[Quantity]:
     """Without labels ("image 2"), asides, denials, bounds, ranges and the working before an equals sign."""
-    text = _ASIDE.sub("", _LIST_NUMBER.sub("", statement))
+    text = _ASIDE.sub(_unit_only, _LIST_NUMBER.sub("", statement))
     text = re.split("[=≈]", text)[-1]
     found: list[Quantity] = []
     end = 0
@@ -53,6 +56,12 @@ def quantities(statement: str) -> list[Quantity]:
         if not pronoun and not _NOT_ASSERTED_AFTER.search(before[-20:]):
             found.append(Quantity(value, unit, before, text[end:]))
     return found
+
+
+def _unit_only(aside: re.Match[str]) -> str:
+    """Of asides, only the unit of "60 (cm)" matters."""
+    inside = aside[0].strip(" ()").removeprefix("in ")
+    return f" {inside}" if is_unit(inside) else ""
 
 
 def opens(quantity: Quantity) -> bool:

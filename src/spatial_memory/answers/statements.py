@@ -26,13 +26,15 @@ _PHRASE = re.compile(
       | \bI(?:'ll|'d|\ will|\ would)?\ (?:choose|pick|select|go\ with)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_PROVISIONAL = re.compile(r"\b(?:initial|preliminary|tentative|previous|earlier|wrong|says:?) \Z", re.IGNORECASE)
 _CLOSER = re.compile(r"</ans|</final_answer|<\|end_of_box")
 _JSON_VALUE = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^\s\[{,}][^,}]*+))""")
 _JSON_UNIT = re.compile(r',\s*+"units?": ?"([^"]{1,20})"')
 _PLACEHOLDER = re.compile(r"<(?!image>)[a-z][a-z /',-]{0,60}>|\.\.\.|…|followed by\b|\[(?:your |letter|answer|number)")
 _SUPPOSED = re.compile(
     r"\b(?:if|unless|whether|suppose|otherwise|lessons?|initially|at first|typical(?:ly)?|usually"
-    r"|let me|let's|need to|to (?:determine|decide|find|answer))\b|\?$",
+    r"|doubt(?= the| that| it)|(?:not|don't) (?:think|believe)|let me|let's|need to|to (?:determine|decide|find"
+    r"|answer))\b|\?$",
     re.IGNORECASE,
 )
 _CORRECTION = re.compile(
@@ -40,13 +42,15 @@ _CORRECTION = re.compile(
     r"(?:no\b[,.! -]{1,4}(?=\w))?|(?:^|(?<=[.,!?-] )|(?<=no ))actually\b[, ]{0,2}",
     re.IGNORECASE | re.MULTILINE,
 )
+_RETRACTION = re.compile(r"\b(?:wait\W{1,3}(?:actually|no)|correction|scratch that|my mistake)\b", re.IGNORECASE)
 _CONCLUSION = re.compile(
     r"(?:^|(?<=[,;] ))(?:so|therefore|thus|hence|overall|in (?:conclusion|summary|short|total)|conclusion|total"
     r"|altogether|(?:that|this|which) (?:means|makes|gives|leaves))\b[,: ]{0,2}",
     re.IGNORECASE,
 )
 ABSTENTION = re.compile(
-    r"(?:\bcannot|\bcan ?not|\bcan't|\bunable to|\b(?:im|not )possible to|\bno way to|\b(?:hard|difficult) to|\bdark to)"
+    r"(?:\bcannot|\bcan ?not|\bcan't|\bunable to|\b(?:im|not )possible to|\bno way to|\b(?:hard|difficult) to"
+    r"|\bdark to)"
     r" (?:be )?(?:\w{1,20}ly )?(?:tell|determine|say|answer|estimate|count|judge|decide|measure|know|see|find)"
     r"|\b(?:not sure|unsure|unclear|no idea|not enough information|do not know|don't know)\b",
     re.IGNORECASE,
@@ -69,7 +73,8 @@ def find(reply: str, question: str, read: Callable[[str], T | None], bare: Calla
         value = _unlabelled(line, question, read, bare)
         return _unlabelled(f"{line}\n{below}", question, read, bare) if value is None and explains else value
     if (correction := _CORRECTION.search(rest)) is not None:
-        corrected = _unlabelled(rest[correction.start() :], question, bare, bare)
+        # After a mere "wait", a passing mention of another value is no new answer.
+        corrected = _unlabelled(rest[correction.start() :], question, read if _RETRACTION.search(rest) else bare, bare)
         return value if corrected is None else corrected
     return value
 
@@ -81,7 +86,8 @@ def declaration(reply: str) -> tuple[str, str] | None:
         for label in reversed(deque(_LABEL.finditer(reply, start), _MOST_MARKERS)):
             rest = reply[label.end() : label.end() + PASSAGE_CHARS]
             body = _body(label[0], rest).lstrip(":*_ \t\r\n")
-            if body and not _PLACEHOLDER.match(body):
+            provisional = _PROVISIONAL.search(reply, max(0, label.start() - 16), label.start())
+            if body and not provisional and not _PLACEHOLDER.match(body):
                 return body, rest
     return None
 
@@ -111,10 +117,19 @@ def _unlabelled(
 ) -> T | None:
     text = plain(ends(reply))
     for version in reversed(_CORRECTION.split(text)[-_MOST_MARKERS:]):
-        said = [sentence[:STATEMENT_CHARS] for sentence in sentences(version)]
+        said = _without_asides([sentence[:STATEMENT_CHARS] for sentence in sentences(version)], question)
         if (value := _prose(said, question, read, bare)) is not None or ABSTENTION.search(version):
             return value
     return None
+
+
+def _without_asides(said: list[str], question: str) -> list[str]:
+    """Without the "No." of "Is it tall? No.", which answers the model's own question."""
+    return [
+        sentence
+        for before, sentence in zip(["", *said], said, strict=False)
+        if not before.endswith("?") or " " in sentence or content_words(asking(question)) <= content_words(before)
+    ]
 
 
 def _prose(
@@ -142,7 +157,7 @@ def _prose(
 
 
 def _claims(said: list[str]) -> list[str]:
-    """The sentences that assert something. After "I cannot tell", only one that answers anyway does."""
+    """The sentences that assert something. "I cannot tell" withdraws them, unless an answer is given anyway."""
     claims, abstained = [], False
     for sentence in said:
         if abstention := ABSTENTION.search(sentence):
@@ -153,7 +168,8 @@ def _claims(said: list[str]) -> list[str]:
             abstained, sentence = False, sentence[anyway.end() :]
         if not _SUPPOSED.search(_CONCLUSION.split(sentence)[-1]):
             claims.append(sentence)
-    return claims
+    gave_up = abstained and not re.search(r"\b(?:whether|if|more|other|exact\w*|precise\w*)\b", said[-1])
+    return [] if gave_up else claims
 
 
 def _most_to_the_point(readings: list[tuple[str, T]], question: str) -> T | None:

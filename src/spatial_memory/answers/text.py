@@ -6,12 +6,13 @@ import unicodedata
 from spatial_memory.answers import choice
 from spatial_memory.answers.numerals import NUMERAL, value_of
 from spatial_memory.answers.statements import ABSTENTION, STATEMENT_CHARS, declaration, ends
-from spatial_memory.answers.wording import plain, sentences, words
+from spatial_memory.answers.wording import content_words, plain, sentences, words
 from spatial_memory.values import LETTERS
 
 _INLINE_OPTIONS = re.compile(r"\boptions: ?\{([^{}]{1,600})\}", re.IGNORECASE)
 _LEAD_IN = re.compile(r"^(?:it is|it's|they are|that is|this is) |^.{0,200}\banswer (?:is|would be):? ", re.IGNORECASE)
 _SAYS_THE_ANSWER = re.compile(r"\banswer (?:is|would be):? \w", re.IGNORECASE)
+_PLEASANTRY = re.compile(r"(?:sure|okay|certainly|of course)\W*$|let me\b|let's\b|i hope\b", re.IGNORECASE)
 _EXPLANATION = re.compile(r",? (?:because|since)\b| \(| - | — ")
 _NO_ANSWER = re.compile(r"\banswer\W{0,4}(?:$|<[a-z ]+>|\.\.\.|null\b)|^<\w+>\s*</\w+>$", re.IGNORECASE)
 _CLOCK = re.compile(r"0?(\d{1,2})(?::(\d\d)| o'?clock)(?: ?([ap])\.?m)?")
@@ -23,11 +24,11 @@ def parse(question: str, reply: str) -> str | None:
     if len(reply) > 2 and reply[0] + reply[-1] == "«»":
         return reply[1:-1]
     if options := inline_options(question):
-        if (answer := _stated(reply)) and normal(answer) in map(normal, options):
+        if (answer := _stated(question, reply)) and normal(answer) in map(normal, options):
             return answer
         if letter := choice.parse(_INLINE_OPTIONS.sub("", question), options, reply):
             return options[LETTERS.index(letter)]
-    return _stated(reply)
+    return _stated(question, reply)
 
 
 def inline_options(question: str) -> tuple[str, ...]:
@@ -49,10 +50,11 @@ def describe(question: str, gold: str) -> str:
     return gold if normal(parse(question, gold.strip()) or "") == normal(gold) else f"«{gold}»"
 
 
-def _stated(reply: str) -> str | None:
+def _stated(question: str, reply: str) -> str | None:
     declared = declaration(reply)
     said = sentences(plain(declared[0] if declared else ends(reply)))
     if not declared:
+        said = [sentence for sentence in said if not _PLEASANTRY.match(sentence)]
         said = [sentence for sentence in said if _SAYS_THE_ANSWER.search(sentence[:STATEMENT_CHARS])][-1:] or said
     if not said or (not declared and _NO_ANSWER.search(said[-1][-STATEMENT_CHARS:])):
         return None
@@ -60,6 +62,9 @@ def _stated(reply: str) -> str | None:
     statement = (said[0] if opens_with_it else said[-1])[:STATEMENT_CHARS]
     if ABSTENTION.search(statement):
         return None
+    subject, verb, rest = statement.partition(" is " if " is " in statement else " are ")
+    if verb and set() < content_words(subject) <= content_words(question):
+        statement = rest
     answer = _EXPLANATION.split(_LEAD_IN.sub("", statement))[0].rstrip(" .!,;").strip(" \"'[]").rstrip(".")
     return answer if words(answer) else None
 

@@ -9,7 +9,8 @@ from spatial_memory.answers.wording import plain
 # By symbol: the size in metres, and the other spellings.
 _LENGTHS = {
     "mm": (0.001, "millimeter millimeters millimetre millimetres 毫米"),
-    "cm": (0.01, "centimeter centimeters centimetre centimetres 厘米"),
+    "cm": (0.01, "cms centimeter centimeters centimetre centimetres 厘米"),
+    "dm": (0.1, "decimeter decimeters decimetre decimetres"),
     "m": (1.0, "meter meters metre metres 米"),
     "km": (1000.0, "kilometer kilometers kilometre kilometres"),
     "in": (0.0254, "inch inches"),
@@ -50,6 +51,7 @@ _UNIT = re.compile(
     r"(?![a-z/])|[°%度]|[毫厘]?米|\^\\circ|\^\{\\circ\})",
     re.IGNORECASE,
 )
+_MARKS = {"'": "ft", '"': "in"}
 _FEET_AND_INCHES = re.compile(
     r" ?(?:'|ft\.?|feet|foot),? ?(?:and )?(\d{1,2}(?:\.\d{1,4})?) ?(?:\"|''|inch(?:es)?|in\b)"
 )
@@ -88,6 +90,9 @@ def with_unit(value: float, text: str, start: int) -> tuple[float, str | None, i
         return value * 12 + float(inches[1]), "in", inches.end()
     if centimetres := _METRES_AND_CENTIMETRES.match(text, start):
         return value * 100 + float(centimetres[1]), "cm", centimetres.end()
+    mark = text[start : start + 1]
+    if mark in _MARKS and text.count(mark) == 1:  # with a second one, they are quotation marks
+        return value, _MARKS[mark], start + 1
     if (unit := _UNIT.match(text, start)) and (known := _UNITS.get(unit[1].lower())):
         return value, known[0], unit.end()
     return value, None, start

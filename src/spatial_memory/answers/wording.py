@@ -9,31 +9,40 @@ _PLAIN_CHARACTERS = (
 )
 _LATEX_STYLE = re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox)\s?\{([^{}]{0,200})\}")
 _MARKUP = re.compile(
-    r"\*\*+|(?<![\w)] )(?<!\d)\*|\*(?![ \d])|__+|[`$]|\\[()\[\]!]|\\(?:left|right)(?=[()\[\]])|\\(?=%)|(?<!\w)_|_(?!\w)"
-    r"|</?(?:b|i|em|strong|p|u|s)>|<\|\w{1,20}\|>|<end_of_\w{1,12}>"
+    r"""(?=[*_`$\\<])(?:
+        \*\*+ | (?<![\w)]\ )(?<!\d)\* | \*(?![\ \d])  # a star between numbers multiplies them
+      | __+ | (?<!\w)_ | _(?!\w) | [`$] | \\[()\[\]!] | \\(?:left|right)(?=[()\[\]]) | \\(?=%)
+      | </?(?:b|i|em|strong|p|u|s)> | <\|\w{1,20}\|> | <end_of_\w{1,12}>
+    )""",
+    re.VERBOSE,
 )
 _LATEX_SPACE = re.compile(r"\\[,; ]")
 _WORD = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?|[^\W_]+")
 # The full stop of "B. left" and of "1. Find the mug" ends no sentence.
 _SENTENCE_END = re.compile(
-    r"\n| (?<=[.!?] )(?:(?<!\b[A-Z]\. )|(?<=[a-z] [A-Z]\. )(?=[A-Z]))(?<!^\d\. )(?<!approx\. )(?<!e\.g\. |i\.e\. )",
+    r"\n| (?<=[.!?] )(?:(?<!\b[A-Z]\. )|(?<=[a-z] [A-Z]\. )(?=[A-Z]))(?<!^\d\. )(?<!approx\. )"
+    r"(?<!\b(?:St|Mr|Dr|Mt|sq)\. )(?<!e\.g\. |i\.e\. )",
     re.MULTILINE,
 )
 _OTHER_SENSE = re.compile(
-    r"\bright(?= (?:answer|option|choice|approach|reference|frame of|method|reason|order|next|beside|behind|above|below|under|in front|now|away|angle)s?\b)"
+    r"\bright(?= (?:answer|option|choice|approach|reference|frame of|method|reason|order|next|beside|behind|above"
+    r"|below|under|in front|now|away|angle)s?\b)"
     r"|(?:\ball|\bthat's|\bthat is|\byou're|\byou are) right\b"
     r"|\b(?:attempt|model|reasoning|approach|method) (?:was|is) right\b|\bgot (?:it|this) right\b"
+    r"|(?:(?<=\bwas )|(?<=\bwere ))right(?= (?:and|but|because|to [a-z]{4})\b)"
     r"|\b(?:we are|we're|i am|i'm) left with\b|\bleft(?= (?:out|unchecked|unverified)\b)",
     re.IGNORECASE,
 )
 
 FUNCTION_WORDS = frozenset(
-    """a an the is are was were be been do does did can could will would should has have had of to in on at by for from
-    with as and or that this these those it its s there which what where how who many much i you if than""".split()  # noqa: SIM905
+    _WORD.findall(
+        "a an the is are was were be been do does did can could will would should has have had of to in on at by for "
+        "from with as and or that this these those it its s there which what where how who many much i you if than"
+    )
 )
 NEGATION = re.compile(r"\b(?:not|never|neither|nor|cannot)\b|n't\b", re.IGNORECASE)
 DIRECTIONS = frozenset(
-    "left right front back behind above below under over top bottom up down north south east west".split()  # noqa: SIM905
+    _WORD.findall("left right front back behind above below under over top bottom up down north south east west")
 )
 _POLES = (
     ({"closer", "closest", "nearer", "nearest"}, {"farther", "farthest", "further", "furthest"}),

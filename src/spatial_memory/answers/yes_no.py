@@ -15,7 +15,10 @@ _VERDICT = (
     r"(?= ?(?:$|[^\w\s-]|- )| (?:it|the|there|they|he|she|you|i|because|since|as)\b))(?![a-z])"
 )
 _OPENING = re.compile(rf"\W{{0,4}}(?:(?:probably|likely|most likely|definitely|clearly|i think|a),? )?{_VERDICT}", re.I)
-_WITHIN = re.compile(rf"(?:^|[,:;-] |\b(?:say|is|so|then|think|probably|likely) )[\"']?{_VERDICT}", re.I)
+_WITHIN = re.compile(
+    rf"(?:^|[,;-] |\b(?:it|verdict|result|conclusion): |\b(?:say|is|so|then|think|probably|likely) )[\"']?{_VERDICT}",
+    re.I,
+)
 _BOTH = re.compile(
     r"\b(?:yes|no|true|false)[\"',]{0,2} ?(?:or|and|/|,) ?(?:maybe )?[\"']?(?:yes|no|true|false)\b(?! \w)", re.I
 )

@@ -16,31 +16,37 @@ _SPELLED = re.compile("|".join(_AS_FIGURES), re.IGNORECASE | re.ASCII)
 _NEAR = 0.02  # a rounded copy is still a copy, whatever the tolerance
 _LABELS = re.compile(r"\b(?:step|image|frame|view|lesson|from 0 to|between 0 and) \d|(?:^|(?<=[ (]))\d\)|^\d\. ", re.I)
 _STATED = re.compile(
-    r"\b(?:there (?:are|were|is|was)|total(?: of| is| was)?|(?:count|number|ratio) (?:of|is|was)) (?:\w+ly |only |just )?$",
+    r"\b(?:there (?:are|were|is|was)|total(?: of| is| was)?|(?:count|number|ratio) (?:of|is|was)) (?:\w+ly |only "
+    r"|just )?$",
     re.I,
 )
 _OF_METHOD = re.compile(
     r"-| (?:\w+ )?(?:steps?|pass(?:es)?|checks?|times|ways?|cues?|axes|axis|dimensions?|frames?|images?|views?|sweeps?"
-    r"|quadrants?|regions?|zones?|strips?|bands?|corners?|sides?|edges?|decimals?|references?|estimates?)\b",
+    r"|quadrants?|regions?|zones?|strips?|bands?|corners?|sides?|edges?|decimals?|references?|estimates?|numbers?"
+    r"|letters?|words?|guess|glance)\b"
+    r"|(?: \w+){1,2} at a time\b",
     re.IGNORECASE,
 )
 _COMMON_KNOWLEDGE = re.compile(
     r"\b(?:typical(?:ly)?|standard|average|usually|known|such as|anchor|reference|e\.g|for example|like)\b", re.I
 )
 _OFFSET = re.compile(
-    r"\b(?:\w+ too (?:few|many)|(?:off|short|over|undercount\w*|overcount\w*|\w+estimat\w+) by|miss(?:ed|ing) (?:one|two|three|\d)"
+    r"\b(?:\w+ too (?:few|many)|(?:off|short|over|undercount\w*|overcount\w*|\w+estimat\w+) by|miss(?:ed|ing) "
+    r"(?:one|two|three|\d)"
     r"|(?:twice|half|double) the (?:true|real|actual|correct))",
     re.IGNORECASE,
 )
 _ABSENT = re.compile(
-    r"\b(?:there (?:are|were|is|was)|had|has|contain(?:s|ed)|show(?:s|ed)) (?:\w+ly )?(?:none\b|no )|\bnone (?:was|were) "
+    r"\b(?:there (?:are|were|is|was)|had|has|contain(?:s|ed)|show(?:s|ed)) (?:\w+ly )?(?:none\b|no )|\bnone "
+    r"(?:was|were) "
     r"|\bno (?=\w+ (?:is|are|was|were) (?:present|visible))",
     re.I,
 )
 _FIGURE = r"(\d*\.\d+|\d+)"
 _PAIR = re.compile(rf"[(\[] ?{_FIGURE}%?, ?{_FIGURE}%? ?[)\],]|(\d*\.\d+), ?(\d*\.\d+)")
 _ON_AN_AXIS = re.compile(
-    rf"\b[xy]\b(?:[- ](?:coordinate|value)s?)?(?: ?[=:≈~<>]| (?:of|is|was|at|near|around|about|between|from))* ?{_FIGURE}"
+    rf"\b[xy]\b(?:[- ](?:coordinate|value)s?)?(?: ?[=:≈~<>]| (?:of|is|was|at|near|around|about|between"
+    rf"|from))* ?{_FIGURE}"
     rf"|{_FIGURE}%? (?:of the (?:image |way )?(?:width|height|across|down)|from the (?:left|top)|across|down)\b",
     re.IGNORECASE,
 )
@@ -113,7 +119,9 @@ def _is_count(found: Quantity, counted: set[str], given: set[tuple[float, str | 
     reported = re.search(
         r"\b(?:\w+ed|was|were|has|had|shows|contains|found|saw|all|only)\b", found.before + found.after, re.I
     )
-    return found.value > 2 or bool(_names(counted, found.after) and reported and not supposed(found.before))
+    return found.value > 2 or bool(
+        _names(counted, found.after) and reported and not supposed(found.before) and not found.before.endswith("the ")
+    )
 
 
 def _is_measurement(found: Quantity, question: str, given: set[tuple[float, str | None]]) -> bool:

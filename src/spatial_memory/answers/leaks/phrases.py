@@ -13,17 +13,19 @@ from spatial_memory.values import LETTERS, Prediction, Problem
 
 # Any lesson may use these, so they tell nothing unless they are said of the question's own objects.
 _COMMON = DIRECTIONS | content_words(
-    """half side forward backward ahead away toward towards clockwise counterclockwise closer farther nearer further near
-    far larger smaller bigger taller shorter higher lower upper same equal both none neither first second inside outside
-    center centre middle camera image frame view move moved moving rotated turned cannot determined"""
+    """half side forward backward ahead away toward towards clockwise counterclockwise closer farther nearer further
+    near far larger smaller bigger taller shorter higher lower upper same equal both none neither first second inside
+    outside center centre middle camera image frame view move moved moving rotated turned cannot determined"""
 )
 _GENERIC = content_words(
-    "object image picture photo scene frame view viewpoint perspective position direction side half relative point person"
+    "object image picture photo scene frame view viewpoint perspective position direction side half relative point "
+    "person"
 )
 _STATES = re.compile(
     r"\b(?:is|are|was|were|be|lies?|lay|sits?|sat|stands?|stood|face[sd]?|facing|appear(?:s|ed)?|move[sd]?|turn(?:s|ed)"
     r"|rotate[sd]|shift(?:s|ed)|point(?:s|ed)|look(?:s|ed)|place[sd]|puts?|located|positioned|occupie[sd]|falls?|fell)"
-    r"(?:n't)?(?: (?:not|\w+ly|to|on|in|at|the|its|their|his|her|a|an|\w+'s|towards?|located|positioned|far|further|fact))* $"
+    r"(?:n't)?(?: (?:not|\w+ly|to|on|in|at|the|its|their|his|her|a|an|\w+'s|towards?|located|positioned|far"
+    r"|further|fact))* $"
 )
 _IS_THE_ONE = re.compile(
     r" (?:is|was|are|were|appears|appeared|sits|stands) (?:\w+ly |not |the )*(?:\w+e(?:r|st)|one)\b(?!')"
@@ -32,7 +34,8 @@ _LISTED = (
     r"[\"']?(?: of| side| half)?(?:,? (?:or|and|versus|vs\.?|to|from) | ?/ ?|-to-|-|, )(?:(?:to|on|in|the|its) )*[\"']?"
 )
 _VERDICT = re.compile(
-    r"\b(?:yes|affirmative(?:ly)?|(?:no|true|false|negative)(?= ?(?:$|[^\w\s-])| (?:because|since|was|is|but|as|and|instead"
+    r"\b(?:yes|affirmative(?:ly)?|(?:no|true|false|negative)(?= ?(?:$|[^\w\s-])| (?:because|since|was|is|but|as"
+    r"|and|instead"
     r"|rather|even|when|despite|although|based|without|after|here|for|by|from|to|which)\b))\b",
     re.IGNORECASE,
 )
@@ -91,9 +94,9 @@ def gives_text(sentence: str, problem: Problem, prediction: Prediction | None) -
     spellings = {choice.phrase(spelling) for spelling in text.spellings(gold)}
     rivals = options - spellings
     mistake = choice.phrase(str(prediction))
-    if mistake in (rivals if len(options) == 2 else opposites(normal) & set(words(question))):
-        if _gives_phrase(sentence, mistake, spellings, question, is_gold=False):
-            return True
+    two_way = mistake in (rivals if len(options) == 2 else opposites(normal) & set(words(question)))
+    if two_way and _gives_phrase(sentence, mistake, spellings, question, is_gold=False):
+        return True
     return any(_gives_phrase(sentence, name, rivals, question, is_gold=True) for name in spellings if name)
 
 
