@@ -137,6 +137,55 @@ CASES = [
         "Coordinates run from (0, 0) at the top left to (1, 1).", "Give 2 or 3 points well inside the free area.",
         "Keep x and y between 0 and 1.", "Remember that x < 0.5 is the left half.",
     ]),
+    (SIDE, "A", [
+        "Although the model said left, the cup's centre is further right than the bowl's.",
+        "The ground truth is option B.",
+        "The cup appears right of the bowl.",
+        "The attempt missed that the cup is positioned to the right.",
+        "The model's answer of left was incorrect.",
+        "The model identified the wrong side: it should be right.",
+        "Correct: B.",
+        "The model mistook the cup as being on the left.",
+        "The target lay on the right.",
+    ], [
+        "Avoid assuming the target is on the left just because it is mentioned first.",
+        "Do not default to the first option, and avoid a bias toward left.",
+        "Avoid defaulting to left when unsure.",
+        "Do not assume the cup is on the right without measuring.",
+        "Never pick A merely because it is listed first.",
+        "Avoid defaulting to option A.",
+    ]),
+    (FOUR, "A", [
+        "The model correctly answered left.",
+        "It correctly placed the dog on the left.",
+        "The model correctly identified the direction as left.",
+        "Its answer (A) matched.",
+    ], [
+        "Rotate into the man's frame, in which his left hand marks the left side.",
+        "A good habit is to draw the axes.",
+    ]),
+    (FITS, "no", [
+        "The model correctly answered no.",
+        "It correctly concluded that the box would not fit.",
+        "The box is too tall to fit under the desk.",
+    ], [
+        "Avoid defaulting to yes.",
+        "Avoid answering no because of clutter.",
+        "Do not say yes by default.",
+        "There is no need to compute exact sizes.",
+    ]),
+    (FIVE, 3, [
+        "The model counted 3 but there are five.",
+        "Five chairs stand in the room.",
+    ], [
+        "Groups of more than five are easy to miscount.",
+    ]),
+    (WIDTH, 2.0, [
+        "The estimate of 2 m was correct.",
+        "The gold value is 1.95.",
+    ], [
+        "Remember that countertops are 0.9 m high and doors are 2 m tall.",
+    ]),
 ]  # fmt: skip
 
 

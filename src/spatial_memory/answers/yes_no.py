@@ -23,7 +23,7 @@ _BOTH = re.compile(
     r"\b(?:yes|no|true|false)[\"',]{0,2} ?(?:or|and|/|,) ?(?:maybe )?[\"']?(?:yes|no|true|false)\b(?! \w)", re.I
 )
 _EITHER = re.compile(r"\byes[\"']? ?(?:or|/) ?[\"']?no\b", re.I)
-_DENIAL = re.compile(r"\b(?:not|no|cannot|[a-z]{2,6}n't)\b", re.I)
+_DENIAL = re.compile(r"\b(?:not|no|cannot|too \w+ to|[a-z]{2,6}n't)\b", re.I)
 _REASON = re.compile(r",? (?:because|since)\b|;")
 _FILLER = FUNCTION_WORDS | {
     "indeed",

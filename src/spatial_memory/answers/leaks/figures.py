@@ -28,7 +28,8 @@ _OF_METHOD = re.compile(
     re.IGNORECASE,
 )
 _COMMON_KNOWLEDGE = re.compile(
-    r"\b(?:typical(?:ly)?|standard|average|usually|known|such as|anchor|reference|e\.g|for example|like)\b", re.I
+    r"\b(?:typical(?:ly)?|standard|average|usually|known|such as|remember|anchor|reference|e\.g|for example|like)\b",
+    re.I,
 )
 _OFFSET = re.compile(
     r"\b(?:\w+ too (?:few|many)|(?:off|short|over|undercount\w*|overcount\w*|\w+estimat\w+) by|miss(?:ed|ing) "
@@ -113,7 +114,12 @@ def _names(counted: set[str], after: str) -> bool:
 def _is_count(found: Quantity, counted: set[str], given: set[tuple[float, str | None]]) -> bool:
     if _is_declared(found) or not words(found.before + found.after):
         return True
-    if (found.value, None) in given or _is_idiom(found) or _OF_METHOD.match(found.after):
+    if (
+        (found.value, None) in given
+        or found.before.endswith(" than ")
+        or _is_idiom(found)
+        or _OF_METHOD.match(found.after)
+    ):
         return False
     # Lessons are full of "one" and "two": these tell only as a report of the things counted.
     reported = re.search(

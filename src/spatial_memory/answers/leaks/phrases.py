@@ -27,6 +27,11 @@ _STATES = re.compile(
     r"(?:n't)?(?: (?:not|\w+ly|to|on|in|at|the|its|their|his|her|a|an|\w+'s|towards?|located|positioned|far"
     r"|further|fact))* $"
 )
+_REPORTS = re.compile(
+    r"\b(?:placed|put|identified|mistook|judged|located|described) (?:\w+ ){1,3}(?:as(?: being)?|on|to|in) "
+    r"(?:(?:on|to|the|his|her) )*$"
+)
+_CONCLUDED = re.compile(r"\b(?:concluded|judged|said|found|saw|missed|claimed|determined) that ([^,;.]+)")
 _IS_THE_ONE = re.compile(
     r" (?:is|was|are|were|appears|appeared|sits|stands) (?:\w+ly |not |the )*(?:\w+e(?:r|st)|one)\b(?!')"
 )
@@ -53,6 +58,10 @@ def gives_verdict(sentence: str, question: str) -> bool:
     for found in _VERDICT.finditer(sentence):
         before, after = sentence[: found.start()], sentence[found.end() :]
         if not words(before) or declared(before, after) or (_CLAIM.search(before) and not supposed(before)):
+            return True
+    for conclusion in _CONCLUDED.findall(sentence):
+        claim = content_words(NEGATION.sub("", conclusion))
+        if len(claim) > 1 and claim <= content_words(question):
             return True
     starts = [word.start() for word in re.finditer(r"\w+", sentence) if not supposed(sentence[: word.end()])]
     return any(yes_no.restated(question, sentence[start:], opening=True) for start in starts)
@@ -143,6 +152,8 @@ def _said_of(objects: set[str], before: str) -> bool:
     """Whether a clause that begins so states something of the question's objects, and not a general rule."""
     clause = re.split(r"[,;:] |\b(?:but|while|so)\b", before)[-1]
     verb = _STATES.search(clause)
+    if _REPORTS.search(clause):
+        return True
     if verb is None:
         return False
     subject = clause[: verb.start()]
