@@ -51,8 +51,9 @@ async def learn(
 ) -> Learning:
     settings, method, store = setup.settings, setup.method, bank.store
     run = run_name(setup, problems)
-    context = Context(bank.vectors(), settings.model, settings.seed, setup.team.tactics_for)
     queries, sources = [problem.query for problem in problems], [problem.source for problem in problems]
+    team = await setup.team.probed(calls, queries, run) if allowance.calls >= 1 and allowance.cost > 0 else setup.team
+    context = Context(bank.vectors(), settings.model, settings.seed, team.tactics_for)
     start = store.evidence(store.begin_run(run))
     learner = await asyncio.to_thread(method.learner, queries, sources, start, context)
     recorded = False
@@ -68,7 +69,7 @@ async def learn(
     lag = setup.lag(len(problems))
     with progress.bar("learning", learner.expected_steps) as bar:
         loop = LearningLoop(
-            run, problems, method, learner, setup.team, calls, lag, allowance, store.steps(run), commit, bar
+            run, problems, method, learner, team, calls, lag, allowance, store.steps(run), commit, bar
         )
         learning = await loop.finish()
     await asyncio.to_thread(bank.snapshot, method, settings.model, save=True)

@@ -1,7 +1,7 @@
 """Ask, verify, reflect: one question's way through the solver, the verifier and the reflector."""
 
 import random
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +13,7 @@ from spatial_memory.memory.reflection import Note, reflect, shortened
 from spatial_memory.methods.base import Method
 from spatial_memory.models.base import Model
 from spatial_memory.tactics import Solver, Tactic
+from spatial_memory.tactics.beliefs import BRIEFLY, unlettered
 from spatial_memory.values import (
     Attempt,
     CallFailed,
@@ -60,6 +61,7 @@ class Team:
     sampling: Sampling
     points: Convention
     seed: int
+    logprobs: bool  # whether tactics may count on the solver's log-probabilities
     _users: list[None] = field(default_factory=list, init=False, repr=False)
 
     @asynccontextmanager
@@ -76,7 +78,7 @@ class Team:
 
     def tactics_for(self, query: Query) -> dict[str, int]:
         """The tactics that can serve this query, with the calls that each takes."""
-        costs = {name: tactic.calls(query, self.solver.logprobs) for name, tactic in self.tactics.items()}
+        costs = {name: tactic.calls(query, self.logprobs) for name, tactic in self.tactics.items()}
         return {name: calls for name, calls in costs.items() if calls}
 
     def most_test_calls(self, queries: Iterable[Query]) -> int:
@@ -87,13 +89,23 @@ class Team:
     def answer_calls(self, query: Query, plan: Plan) -> int:
         """The most calls that answering and grading take."""
         judged = self.judge is not None and query.kind == "text"
-        return max(1, self.tactics[plan.tactic].calls(query, self.solver.logprobs)) + judged
+        return max(1, self.tactics[plan.tactic].calls(query, self.logprobs)) + judged
+
+    async def probed(self, calls: Calls, queries: Sequence[Query], run: str) -> "Team":
+        """Many servers ignore a request for log-probabilities, so one call finds out before tactics count on them."""
+        if all(self.tactics_for(query) == replace(self, logprobs=False).tactics_for(query) for query in queries):
+            return self
+        purpose = Purpose("learn", queries[0].digest, run)
+        try:
+            reply = await self._solver(_Tab(calls, self.solver, purpose)).weighed(unlettered(queries[0]), (), BRIEFLY)
+        except CallFailed:
+            return self
+        return replace(self, logprobs=bool(reply.logprobs))
 
     async def answer(self, calls: Calls, query: Query, plan: Plan, purpose: Purpose, round_: int = 0) -> Attempt:
         """Each round draws afresh, except at temperature 0, where the same prompt is asked once."""
         tab = _Tab(calls, self.solver, purpose)
-        sample = self.seed * 1000 + round_ if self.sampling.temperature else 0
-        solver = Solver(tab, self.instructions, self.sampling, self.points, sample)
+        solver = self._solver(tab, round_)
         try:
             attempt = await self.tactics[plan.tactic].attempt(query, plan.cards, solver)
         except CallFailed as error:
@@ -155,6 +167,10 @@ class Team:
         )
         probed = random.Random(f"{self.seed}:{problem.query.digest}").random() < method.blank_share
         return episode, blanked(card) if probed else card
+
+    def _solver(self, tab: _Tab, round_: int = 0) -> Solver:
+        sample = self.seed * 1000 + round_ if self.sampling.temperature else 0
+        return Solver(tab, self.instructions, self.sampling, self.points, sample, self.logprobs)
 
 
 async def _judged(judge: _Tab, problem: Problem, attempt: Attempt) -> float:

@@ -122,6 +122,7 @@ def _resolve(given: dict[str, Any], recorded: Mapping[str, Any], paper_delta: fl
         sampling=settings.sampling,
         points=settings.points,
         seed=settings.seed,
+        logprobs=solver.logprobs,
     )
     return Setup(settings, runtime, method, team, embedder, paper_delta)
 

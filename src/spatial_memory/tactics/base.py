@@ -1,7 +1,7 @@
 """A tactic turns a query and its cards into an attempt, with as many calls to the solver as it needs."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from spatial_memory.answers import Convention, instruction, parse
@@ -19,6 +19,7 @@ class Solver:
     sampling: Sampling
     points: Convention
     sample: int = 0
+    logprobs: bool = False
 
     def request(self, query: Query, cards: Sequence[Recalled], ending: str | None = None) -> Request:
         """`ending` takes the place of the usual line on the answer's format."""
@@ -36,6 +37,11 @@ class Solver:
 
     async def ask(self, query: Query, cards: Sequence[Recalled], ending: str | None = None) -> Attempt:
         return self.read(query, await self.call(self.request(query, cards, ending)))
+
+    async def weighed(self, query: Query, cards: Sequence[Recalled], ending: str) -> Reply:
+        """An answer given at once, unless the user asked for thinking, with its first token's probabilities."""
+        sampling = replace(self.sampling, thinking=bool(self.sampling.thinking))
+        return await self.call(replace(self.request(query, cards, ending), sampling=sampling, logprobs=self.logprobs))
 
 
 class Tactic(Protocol):
