@@ -37,7 +37,7 @@ class SimulatedModel:
         asked = text.rpartition("End of the notes.")[2]
         question = next(q for q in self._by_image[request.images[0].digest] if q.problem.query.text in asked)
         tactic = _TACTIC.search(asked)
-        return self._world.answer(question, _LESSON.findall(text), tactic[1] if tactic else "plain")
+        return self._world.answer(question, _LESSON.findall(text), tactic[1] if tactic else "plain", request.sample)
 
 
 @dataclass(frozen=True)

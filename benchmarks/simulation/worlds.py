@@ -40,7 +40,7 @@ class Rules:
     blank: float = 0.0  # the share of lessons that say nothing and do nothing
     harmful_types: int = 0  # in these, every lesson harms
     wrong_labels: float = 0.0
-    sampled: bool = False  # the same prompt gets a fresh draw each time
+    sampled: bool = False  # above temperature 0: the same prompt gets a fresh draw in each pass
     phrasing: str = "varied"
     tactics: str = ""
 
@@ -117,8 +117,8 @@ class World:
             logit += self._tactics[tactic, question.type]
         return 1 / (1 + math.exp(-logit))
 
-    def answer(self, question: Question, lessons: Sequence[str], tactic: str) -> str:
-        rng = self._rng if self.rules.sampled else self._random(question.problem.id, *lessons, tactic, "noise")
+    def answer(self, question: Question, lessons: Sequence[str], tactic: str, sample: int = 0) -> str:
+        rng = self._random(question.problem.id, *lessons, tactic, "noise", sample)
         return question.truth if rng.random() < self.chance(question, lessons, tactic) else _OTHER[question.truth]
 
     def gain(self, plans: Sequence[Plan]) -> float:

@@ -16,6 +16,7 @@ from spatial_memory.methods.lift.prior import START, Floats, Inherited, Prior
 from spatial_memory.values.card import PLAIN
 
 _SWEEPS = 30, 4  # from a cold start, and once most of the outcomes have been fitted before
+_COHORT_SPREAD = 0.7
 _STEP = 0.7  # damping, since all messages move at once
 
 
@@ -51,6 +52,8 @@ class Estimator:
         prior = Prior(ledger, self._vectors, self._inherited, self._variances)
         outcomes, arms, asked = (np.array(x, int) for x in (ledger.link_outcomes, ledger.link_arms, ledger.asked))
         weights, rewards = np.array(ledger.link_weights), np.array(ledger.rewards)
+        types = np.array(ledger.question_types, int)
+        cohorts = np.array([ledger.cohorts.get(question, -1) + 1 for question in range(len(types))], int)
         loadings = _loadings(ledger)
         loading = np.array([loadings[tactic] for tactic in ledger.tactics])
         to_arms = np.pad(self._to_arms, ((0, 0), (0, len(arms) - self._to_arms.shape[1])))
@@ -61,7 +64,9 @@ class Estimator:
             measurements = _totals(to_arms, arms, len(ledger.arms))
             levels = prior.update(*measurements)
             precision, pull = _totals(to_questions, asked, len(ledger.sources))
-            ease, ease_variance = pull / (1 + precision), 1 / (1 + precision)
+            ease_variance = 1 / (1 + precision)
+            usual = _cohort_ease(cohorts, types, precision * ease_variance, pull * ease_variance)
+            ease = (usual + pull) * ease_variance
             if sweep == sweeps:
                 break
             arm = _without(to_arms, levels.mean[arms], levels.variance[arms])
@@ -83,6 +88,13 @@ class Estimator:
 def _totals(messages: Floats, targets: NDArray[np.int_], size: int) -> tuple[Floats, Floats]:
     precision, pull = (np.bincount(targets, part, size).astype(float) for part in messages)
     return precision, pull
+
+
+def _cohort_ease(cohorts: NDArray[np.int_], types: NDArray[np.int_], precision: Floats, pull: Floats) -> Floats:
+    """By question, how much easier its cohort is than its type: an arm tried on an easy batch gets no credit for it."""
+    ease = (np.bincount(cohorts, pull) / (np.bincount(cohorts, precision) + _COHORT_SPREAD**-2))[cohorts]
+    centred: Floats = ease - (np.bincount(types, ease * precision) / (np.bincount(types, precision) + 1e-9))[types]
+    return centred
 
 
 def _without(message: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
@@ -121,9 +133,9 @@ def _loadings(ledger: Ledger) -> dict[str, float]:
             first[question] = reward
 
     def correlation(later: dict[int, float]) -> float:
-        types = np.array([ledger.question_types[question] for question in later], int)
+        cohorts = np.array([ledger.cohorts[question] for question in later], int)
         before = np.array([first[question] for question in later])
-        before = before - np.bincount(types, before)[types] / np.bincount(types)[types]
+        before = before - np.bincount(cohorts, before)[cohorts] / np.bincount(cohorts)[cohorts]
         slope = (before @ list(later.values()) + 1) / (before @ before + 2.5)  # 0.4 until some ten pairs say otherwise
         return float(np.sin(np.pi / 2 * np.clip(slope, 0.05, 0.8)))
 

@@ -14,9 +14,9 @@ from spatial_memory.methods.lift.policy import Option
 from spatial_memory.methods.lift.prior import Floats
 from spatial_memory.values.card import PLAIN
 
-# How many standard deviations a gain must clear. A card is the best of many, so it needs more than a tactic.
+# How many standard deviations a gain must clear. The priors have already shrunk the luck out of a winner.
 _TACTIC_CAUTION = 0.4
-_CARD_CAUTION = 2.2, 0.7  # where cards seem to have no effect at all on this solver, and where they clearly have
+_CARD_CAUTION = 2.0, 0.4  # where cards seem to have no effect at all on this solver, and where they clearly have
 _PRICE = 0.01  # the accuracy that a tactic must add for each doubling of its cost
 _RECALIBRATED = 30  # trials of cards in a type, after which other solvers' choices no longer stand
 _CANDIDATES = 12  # cards kept for exploring, in each type

@@ -9,19 +9,18 @@ import numpy as np
 from spatial_memory.methods.base import Context, Step
 from spatial_memory.methods.lift.estimate import Estimate, Estimator
 from spatial_memory.methods.lift.ledger import Ledger, tied
-from spatial_memory.methods.lift.worth import worth_of_arms, worth_of_questions
+from spatial_memory.methods.lift.worth import promising_arms, worth_of_questions
 from spatial_memory.values import Card, Episode, Plan, Query, Source
 from spatial_memory.values.card import PLAIN
 
 _ROUNDS_PER_PASS = 6
-_NEGLIGIBLE = 0.002  # stop once a further call on every question would add less accuracy than this
 _AGAIN = 0.8  # what a question is still worth for each outcome that it is waiting for
 
 _Heap = list[tuple[float, int]]  # questions, by their negated worth
 
 
 class LiftLearner:
-    """Works in rounds. Until all have been asked, half of a round is new questions, asked plainly and reflected on."""
+    """Works in rounds: a third new questions, asked plainly and reflected on, while they last, and the rest trials."""
 
     def __init__(
         self,
@@ -40,12 +39,11 @@ class LiftLearner:
         self._places = {ledger.questions[source.question]: place for place, source in enumerate(sources)}
         self._offered = {question: context.tactics(queries[place]) for question, place in self._places.items()}
         self._shapes = {question: ledger.types.shape(queries[place].task) for question, place in self._places.items()}
-        self._sizes = np.bincount([ledger.question_types[q] for q in self._places], minlength=len(ledger.types) + 1)
         self._calls = {name: calls for offered in self._offered.values() for name, calls in offered.items()}
         for name in sorted(self._calls):
             ledger.add_tactic(name)
 
-        self._ready: list[set[int]] = [set() for _ in self._sizes]  # by type, the questions with a plain outcome
+        self._ready: list[set[int]] = [set() for _ in range(len(ledger.types) + 1)]  # by type: asked plainly
         self._tried = {(arm, ledger.asked[i]) for arm, i in zip(ledger.link_arms, ledger.link_outcomes, strict=True)}
         self._written = {ledger.questions.get(card.source.question) for card in ledger.cards.values() if card.source}
         done = set()  # a question is asked plainly again only for the card that it still lacks
@@ -85,7 +83,7 @@ class LiftLearner:
         return question
 
     def _plan_round(self) -> None:
-        for _ in range(min(len(self._new), self._round // 2)):
+        for _ in range(min(len(self._new), self._round // 3 + 1)):
             question = self._new.popleft()
             self._add(self._ledger.question_types[question], question, Plan(), reflect=question not in self._written)
         if any(self._ready) and any(calls > 0 for calls in self._allowance.values()):
@@ -100,15 +98,10 @@ class LiftLearner:
         usable = [arm.tactic in self._calls if arm.tactic != PLAIN else bool(arm.cards) for arm in arms]
         out = np.bincount([place for place, _ in self._out], minlength=len(arms))
         depth = min(4 + self._round // 16, 32)  # the most trials of one arm in a round
-        sizes = self._sizes[[arm.type for arm in arms]] * usable
-        worth = worth_of_arms(self._ledger, estimate, sizes, out[:, None] + np.arange(depth))
-        worth /= np.array([self._calls.get(arm.tactic, 1) for arm in arms])[:, None]
-
         waiting = Counter(question for _, question in self._out)
         heaps: dict[tuple[int, str], _Heap] = {}
         exhausted = set()
-        order = np.argsort(-worth, axis=None, kind="stable")[: np.count_nonzero(worth > _NEGLIGIBLE)]
-        for place in (order // depth).tolist():
+        for place in promising_arms(self._ledger, estimate, usable, out, depth):
             arm = arms[place]
             if len(self._queue) >= self._round:
                 break
@@ -142,7 +135,7 @@ class LiftLearner:
         if arm.tactic != PLAIN:
             return Plan(tactic=arm.tactic) if self._offered[question][arm.tactic] <= self._allowance[True] else None
         card = next((card for card in arm.cards.values() if not tied(card, source)), None)
-        return card and Plan((self._ledger.types.recalled(card, self._shapes[question]),))
+        return Plan((self._ledger.types.recalled(card, self._shapes[question]),)) if card else None
 
     def _add(self, place: int, question: int, plan: Plan, *, reflect: bool = False) -> None:
         self._queue.append(Step(self._places[question], plan, reflect, self._planned // len(self._places)))

@@ -32,6 +32,7 @@ class Ledger:
         self.questions: dict[str, int] = {}
         self.sources: list[Source] = []  # by question
         self.question_types: list[int] = []
+        self.cohorts: dict[int, int] = {}  # by question with an outcome: the batch of like questions that it came in
         # By outcome:
         self.asked: list[int] = []
         self.rewards: list[float] = []
@@ -41,6 +42,7 @@ class Ledger:
         self.link_arms: list[int] = []
         self.link_weights: list[float] = []
         self._places: dict[tuple[int, str, str | None], int] = {}
+        self._cohort_places: dict[object, int] = {}
         self._draws: set[str] = set()
         self._costs: dict[str, list[Usage]] = defaultdict(list)
         for index in range(len(types) + 1):
@@ -92,6 +94,8 @@ class Ledger:
     def _add_outcome(self, episode: Episode, reward: float) -> None:
         question = self.questions[episode.source.question]
         index = self.question_types[question]
+        cohort = index, episode.run, episode.source.kind, len(episode.source.options), episode.source.category
+        self.cohorts.setdefault(question, self._cohort_places.setdefault(cohort, len(self._cohort_places)))
         weights: dict[int, float] = defaultdict(float)
         for id in episode.cards:
             weights[self._card_arm(index, id)] += 1 / len(episode.cards)

@@ -89,7 +89,7 @@ class Prior:
         size = len(self._roles)
         left = np.zeros((size, size + 1))  # the information and the pull that reach the shared weights
 
-        def integrate(part: Floats, variances: Floats) -> tuple[float, Floats]:
+        def integrate(part: Floats, variances: Floats) -> tuple[float, NDArray[np.floating]]:
             matrix = np.eye(size) + part[:, :-1] * variances
             rest = np.linalg.solve(matrix, part)
             return part[:, -1] * variances @ rest[:, -1] - np.linalg.slogdet(matrix)[1], rest

@@ -10,7 +10,7 @@ import numpy as np
 # Each idea with the words that raise it. Opposites share an idea, since one procedure settles both.
 _TASKS = {
     "nearer": "closer closest nearer nearest farther farthest further furthest",
-    "proximity": "closer_to closest_to nearer_to nearest_to farther_from farthest_from further_from furthest_from",
+    "neighbour": "closer_to closest_to nearer_to nearest_to farther_from farthest_from further_from furthest_from",
     "distance": "distance distances how_far apart how_close",
     "count": "how_many count number_of there_more fewer fewest as_many outnumber",
     "ratio": "ratio proportion fraction percentage",
@@ -20,16 +20,16 @@ _TASKS = {
     "fit": "fit fits room_for space_for enough",
     "stack": "stack stacked stacking",
     "facing": "facing face faces faced orientation oriented turned_toward turned_towards",
-    "viewpoint": "perspective viewpoint of_view standing_at stand stood sitting_at imagine",
+    "viewpoint": "perspective viewpoint of_view standing_at i_stand you_stand stood sitting_at imagine",
     "compass": "north south east west northeast northwest southeast southwest",
     "rotation": "rotate rotated rotates rotating rotation turn turns turning clockwise counterclockwise degrees angle",
     "motion": "move moved moves moving movement motion walk walked push pushed shifted trajectory speed",
     "camera": "camera_move camera_moved camera_rotate camera_rotated camera_turn",
     "route": "path route navigate collide collision bump obstacle",
     "hidden": "hidden hide hides occluded occlude occludes blocked blocking obscured be_visible remain_visible",
-    "fall": "fall falls topple stable balanced support supports",
+    "fall": "fall falls fell topple stable balanced support supports",
     "grasp": "grasp grasped grip gripper grab reach reachable pick_up",
-    "same": "correspond corresponds corresponding match matches identical",
+    "same": "correspond corresponds corresponding identical",
     "mirror": "mirrored reflection reflected flipped symmetric fold folded",
     "aligned": "parallel perpendicular aligned",
     "color": "color colour colors colours",
@@ -81,5 +81,6 @@ def _words(task: str) -> list[str]:
 
 
 def _ideas(words: list[str]) -> list[str]:
-    ideas = {_IDEA_OF[cue] for cue in [*words, *map("_".join, pairwise(words))] if cue in _IDEA_OF}
+    found = (_IDEA_OF.get(f"{word}_{after}") or _IDEA_OF.get(word) for word, after in pairwise([*words, ""]))
+    ideas = set(filter(None, found))
     return sorted(ideas - _PLACES.keys() or ideas)

@@ -57,7 +57,7 @@ class Types:
 
 
 def _group(shapes: list[str], questions: int, vectors: Vectors) -> list[int]:
-    """Shapes under half the usual distance apart are one type, and there are few enough types to test each."""
+    """Shapes within a third of the usual distance are one type, and there are few enough types to test each."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
@@ -68,7 +68,7 @@ def _group(shapes: list[str], questions: int, vectors: Vectors) -> list[int]:
     apart = np.maximum(1 - matrix @ matrix.T, 0)
     np.fill_diagonal(apart, 0)
     pairs = squareform(apart, checks=False)
-    natural = fcluster(linkage(pairs, "average"), pairs.mean() / 2, "distance").max()
-    affordable = max(2, round(0.75 * questions**0.5))
+    natural = fcluster(linkage(pairs, "average"), pairs.mean() / 3, "distance").max()
+    affordable = max(2, round(0.85 * questions**0.5))
     tree = linkage(np.sqrt(squareform(apart[np.ix_(rows, rows)], checks=False)), "ward")
     return list(map(int, fcluster(tree, min(natural, affordable), "maxclust")))

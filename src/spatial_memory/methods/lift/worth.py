@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from spatial_memory.methods.lift.estimate import Estimate
 from spatial_memory.methods.lift.gate import hurdles
@@ -12,28 +11,31 @@ from spatial_memory.methods.lift.ledger import Ledger
 from spatial_memory.methods.lift.prior import Floats
 from spatial_memory.values.card import PLAIN
 
+_OPTIMISM = 1.2  # standard deviations
+_REACH = 1.5  # an arm further than this many standard deviations from changing the choice is left alone
+_NEGLIGIBLE = 0.005  # so is one that could change accuracy by less than this
 
-def worth_of_arms(ledger: Ledger, estimate: Estimate, sizes: Floats, ahead: NDArray[np.int_]) -> Floats:
-    """The knowledge gradient: how much better the choice for a type is expected to get from measuring an arm further.
 
-    `sizes` has, for each arm, the questions of its type, or 0 where it cannot be used. `ahead` has a row for each arm,
-    of the trials that would come before the one in question. The unit is accuracy, for one such trial a question.
+def promising_arms(
+    ledger: Ledger, estimate: Estimate, usable: Sequence[bool], waiting: NDArray[np.int_], depth: int
+) -> list[int]:
+    """The arms to try next, the most hopeful first, each up to `depth` times. Empty when no choice is in doubt.
+
+    Each trial that an arm is `waiting` for, or gets here, narrows its interval and so lowers its hope.
     """
     arms = ledger.arms
     tactical = np.array([arm.tactic != PLAIN for arm in arms])
-    gain = np.where(sizes > 0, estimate.gain() - hurdles(ledger, estimate), -1)
-    contests = 2 * np.array([arm.type for arm in arms]) + tactical
-    gap = np.abs(gain - _best_rival(gain, contests))[:, None]
+    gain = np.where(usable, estimate.gain() - hurdles(ledger, estimate), -np.inf)
+    lead = (gain - _best_rival(gain, 2 * np.array([arm.type for arm in arms]) + tactical))[:, None]
 
-    # Of one outcome, once most of its question's ease is known.
+    # The variance of one outcome, once most of its question's ease is known.
     noise = np.array([1 - 0.7 * estimate.loadings[arm.tactic] ** 2 for arm in arms])[:, None] / 4
-    spread = np.maximum((estimate.gain(1) - estimate.gain(-1))[:, None] / 2, 1e-6)
-    variance = 1 / (spread**-2 + ahead / noise)
-    batch = np.clip(sizes / 2, 8, 64)[:, None]  # one outcome alone seldom changes a choice
-    shift = variance / np.sqrt(variance + noise / batch)
-    better = shift * np.exp(-((gap / shift) ** 2) / 2) / np.sqrt(2 * np.pi) - gap * ndtr(-gap / shift)
-    worth: Floats = better / batch * (sizes * np.where(tactical, 1, estimate.cards_matter))[:, None]
-    return worth
+    now = np.maximum((estimate.gain(1) - estimate.gain(-1))[:, None] / 2, 1e-6)
+    spread = (now**-2 + (waiting[:, None] + np.arange(depth)) / noise) ** -0.5
+    at_stake = (_REACH * spread - np.abs(lead)) * np.where(tactical, 1, estimate.cards_matter)[:, None]
+    places, turns = np.nonzero(at_stake > _NEGLIGIBLE)
+    hope = (np.minimum(lead, 0) + _OPTIMISM * spread)[places, turns]
+    return list(places[np.argsort(-hope, kind="stable")].tolist())
 
 
 def worth_of_questions(estimate: Estimate, questions: Sequence[int], arm: int, tactic: str) -> Floats:
