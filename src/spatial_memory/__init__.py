@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from spatial_memory.agent import Agent, Answer
     from spatial_memory.bank import Bank
     from spatial_memory.data import load_problems, split
+    from spatial_memory.report import write_report
     from spatial_memory.results.evaluation import Evaluation
     from spatial_memory.values import (
         CallFailed,
@@ -40,6 +41,7 @@ __all__ = [
     "SmaError",
     "load_problems",
     "split",
+    "write_report",
 ]
 
 _HOMES = {
@@ -49,6 +51,7 @@ _HOMES = {
     "Evaluation": "results.evaluation",
     "load_problems": "data",
     "split": "data",
+    "write_report": "report",
 }
 
 

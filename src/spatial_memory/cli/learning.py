@@ -15,7 +15,7 @@ from spatial_memory.cli.options import (
     options_of,
     positive,
 )
-from spatial_memory.cli.output import report, tell
+from spatial_memory.cli.output import report, show, tell
 
 if TYPE_CHECKING:
     from spatial_memory.bank import Bank
@@ -175,6 +175,9 @@ def _show_estimate(arguments: Arguments, estimate: "Estimate") -> None:
 
 
 def _show_evaluation(arguments: Arguments, evaluation: "Evaluation") -> None:
+    from spatial_memory.report import write_report
+
     for warning in evaluation.summary.warnings if arguments.json else ():
         tell(f"WARNING: {warning}")
-    report(arguments, evaluation.summary.model_dump(mode="json"), f"{evaluation}\nThe results are in {arguments.out}")
+    report(arguments, evaluation.summary.model_dump(mode="json"), evaluation)
+    (tell if arguments.json else show)(f"The report is {write_report(arguments.out)}")

@@ -10,10 +10,16 @@ from spatial_memory.bank.snapshot import Snapshot
 from spatial_memory.data import clusters
 from spatial_memory.memory.similarity import nearest_earlier
 from spatial_memory.memory.vectors import Vectors
-from spatial_memory.values import Evidence, Problem, Region
+from spatial_memory.values import Evidence, Image, Problem, Region
 from spatial_memory.values.records import CardRecord, Evaluated, PassRecord
 
 REDUNDANT_COSINE = 0.9
+
+
+def drawn_mask(problem: Problem) -> Image | None:
+    """The mask of a pointing answer, in white on black."""
+    gold = problem.answer
+    return gold.mask.as_mask() if isinstance(gold, Region) and gold.mask else None
 
 
 def question_records(problems: Sequence[Problem]) -> list[Evaluated]:
@@ -25,6 +31,7 @@ def question_records(problems: Sequence[Problem]) -> list[Evaluated]:
             kind=problem.query.kind,
             answer=describe(problem),
             region=list(problem.answer.polygon) if isinstance(problem.answer, Region) else [],
+            mask=mask.digest if (mask := drawn_mask(problem)) else "",
             images=list(problem.source.images),
             category=problem.category,
             abilities=list(problem.abilities),

@@ -11,12 +11,15 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from spatial_memory.loop.calls import Calls
+from spatial_memory.results.describe import drawn_mask
 from spatial_memory.results.evaluation import Evaluation
+from spatial_memory.results.files import write_whole
 from spatial_memory.store import Journal, Store
 from spatial_memory.values import Image, InputError, Problem
 from spatial_memory.values.records import FORMAT
 
-THUMBNAIL_SIDE = 384
+_THUMBNAIL_SIDES = (128, 384)
+_THUMBNAILS_SIDE = 12_000  # of a square of them all, so that a report can hold thousands
 _RESULTS = ("bank.db", "summary.json", "predictions.jsonl", "report.html")
 
 
@@ -88,10 +91,13 @@ def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[No
 
     def write(image: Image) -> None:
         if not (path := folder / "thumbnails" / f"{image.digest}.jpg").exists():
-            write_whole(path, image.thumbnail(THUMBNAIL_SIDE))
+            write_whole(path, image.thumbnail(side))
 
     (folder / "thumbnails").mkdir(exist_ok=True)
     images = {image.digest: image for problem in problems for image in problem.query.images}
+    least, most = _THUMBNAIL_SIDES
+    side = max(least, min(most, int(_THUMBNAILS_SIDE / max(len(images), 1) ** 0.5)))
+    images |= {mask.digest: mask for mask in map(drawn_mask, problems) if mask}
     pool = ThreadPoolExecutor(1)
     try:
         written = pool.map(write, images.values())
@@ -99,13 +105,6 @@ def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[No
         list(written)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def write_whole(path: Path, content: str | bytes) -> None:
-    """A kill or a full disk leaves the old file, never part of the new one."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(content.encode() if isinstance(content, str) else content)
-    partial.replace(path)
 
 
 def _write_lines(path: Path, records: Iterable[BaseModel]) -> None:

@@ -43,6 +43,7 @@ class Evaluated(BaseModel):
     kind: Kind
     answer: str  # in words
     region: list[Point] = []  # the outline of a pointing answer
+    mask: str = ""  # or the digest of its mask, which has a small copy like an image
     images: list[str]  # digests; a small copy of each is thumbnails/DIGEST.jpg
     category: str
     abilities: list[str]

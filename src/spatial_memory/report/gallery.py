@@ -1,0 +1,121 @@
+"""The questions, packed for assets/gallery.js to draw a page at a time. Their size in the file is bounded."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+import pybase64
+
+from spatial_memory.report.records import RunRecords, read_thumbnails
+from spatial_memory.report.wording import clipped
+from spatial_memory.values import LETTERS
+from spatial_memory.values.records import NO_MEMORY, Evaluated, Scored
+
+MOST_QUESTIONS = 10_000
+MOST_PICTURE_BYTES = 32 * 2**20
+MOST_REPLY_CHARS = 12 * 2**20
+_LONGEST_REPLY = 20_000
+_LONGEST_TEXT = 1_500
+_MOST_POINTS = 200
+
+# In the order in which they get room, each with its tone.
+OUTCOMES = {
+    "Fixed": "good",
+    "Broke": "bad",
+    "Left wrong": "warn",
+    "Wrong": "bad",
+    "Failed": "plain",
+    "Kept right": "accent",
+    "Right": "good",
+}
+
+
+@dataclass(frozen=True)
+class Gallery:
+    outcomes: dict[str, int]  # of all the questions
+    categories: list[str]
+    unlisted: int
+    unpictured: int
+    blocks: list[bytes]  # HTML elements that hold the data, and that a browser neither runs nor lays out
+
+    @classmethod
+    def of(cls, run: RunRecords, folder: Path) -> "Gallery":
+        outcomes = {id: outcome(run, id) for id in run.questions}
+        rank = {label: place for place, label in enumerate(OUTCOMES)}
+        listed = sorted(run.questions.values(), key=lambda question: rank[outcomes[question.id]])[:MOST_QUESTIONS]
+        digests = [digest for question in listed for digest in (*question.images, question.mask) if digest]
+        pictures = read_thumbnails(folder, digests, MOST_PICTURE_BYTES)
+        places = {digest: place for place, digest in enumerate(pictures)}
+        arms = list(dict.fromkeys([NO_MEMORY, run.summary.method]))
+        room = min(_LONGEST_REPLY, MOST_REPLY_CHARS // (len(arms) * len(listed)))
+        cards = {card.id: card for question in listed for card in run.shown(run.answers[question.id])}
+        data = {
+            "tones": OUTCOMES,
+            "lessons": {id: clipped(card.transferable_lesson, min(room, _LONGEST_TEXT)) for id, card in cards.items()},
+            "questions": [
+                _question(question, places)
+                | {"outcome": outcomes[question.id]}
+                | {"answers": [_answer(run.arms[arm][question.id], room) for arm in arms]}
+                for question in listed
+            ],
+        }
+        blocks = [_block(b"questions", orjson.dumps(data).replace(b"<", rb"\u003c"))]
+        blocks += [_block(b"picture-%d" % places[name], pybase64.b64encode(file)) for name, file in pictures.items()]
+        counts = Counter(outcomes.values())
+        return cls(
+            {label: counts[label] for label in OUTCOMES if counts[label]},
+            sorted({question.category for question in listed} - {""}),
+            len(run.questions) - len(listed),
+            len(set(digests)) - len(pictures),
+            blocks,
+        )
+
+
+def outcome(run: RunRecords, id: str) -> str:
+    """A fractional reward that rose is fixed, and one that fell is broke. Only the full reward is right."""
+    before, after = run.arms[NO_MEMORY][id].reward, run.answers[id].reward
+    if before is None or after is None:
+        return "Failed"
+    if not run.has_memory:
+        return "Right" if after == 1 else "Wrong"
+    if before == after:
+        return "Kept right" if after == 1 else "Left wrong"
+    return "Fixed" if after > before else "Broke"
+
+
+def _question(question: Evaluated, places: dict[str, int]) -> dict[str, object]:
+    options = "   ".join(f"{letter}. {option}" for letter, option in zip(LETTERS, question.options, strict=False))
+    return {
+        "id": question.id,
+        "text": clipped(question.question, _LONGEST_TEXT),
+        "options": clipped(options, _LONGEST_TEXT),
+        "gold": clipped(question.answer, _LONGEST_TEXT),
+        "category": question.category,
+        "pictures": [places.get(digest) for digest in question.images],
+        "region": question.region[:: 1 + len(question.region) // _MOST_POINTS],
+        "mask": places.get(question.mask),
+    }
+
+
+def _answer(line: Scored, room: int) -> dict[str, object]:
+    found = line.prediction
+    points = found[:_MOST_POINTS] if isinstance(found, tuple) else ()
+    if found is None:
+        read = {"failed": "call failed", "truncated": "cut off"}.get(line.status, "no answer")
+    elif isinstance(found, tuple):
+        read = ", ".join(f"({x:.2f}, {y:.2f})" for x, y in points[:3]) + (" …" if len(points) > 3 else "")
+    else:
+        read = f"{found:.6g}" if isinstance(found, float) else clipped(str(found), 100)
+    return {
+        "read": read,
+        "points": points,
+        "reward": line.reward,
+        "reply": clipped(line.error or line.reply, room),
+        "tactic": line.tactic,
+        "cards": line.cards,
+    }
+
+
+def _block(name: bytes, content: bytes) -> bytes:
+    return b'<script type="text/plain" id="%s">%s</script>\n' % (name, content)

@@ -1,0 +1,67 @@
+"""The report of one run or evaluation."""
+
+from pathlib import Path
+
+from spatial_memory.report.cards import extremes
+from spatial_memory.report.charts import Row, Rows
+from spatial_memory.report.diagnostics import diagnostics
+from spatial_memory.report.gallery import OUTCOMES, Gallery
+from spatial_memory.report.outcomes import breakdowns, costs, sources_of_gain
+from spatial_memory.report.page import write_page
+from spatial_memory.report.records import RunRecords
+from spatial_memory.results.text import attribution, learning_text, verdict_text
+from spatial_memory.values.records import NO_MEMORY, Summary
+
+_SECTIONS = {
+    "gain": "Gain",
+    "results": "Categories",
+    "cost": "Cost",
+    "diagnostics": "Diagnostics",
+    "cards": "Cards",
+    "gallery": "Questions",
+    "settings": "Settings",
+}
+
+
+def write_run_report(folder: Path) -> Path:
+    run = RunRecords.read(folder)
+    summary, gallery = run.summary, Gallery.of(run, folder)
+    figures = {
+        "gain": sources_of_gain(run),
+        "results": breakdowns(run),
+        "cost": costs(summary),
+        "diagnostics": diagnostics(run),
+        "cards": extremes(run),
+    }
+    return write_page(
+        folder,
+        "run.html",
+        figures,
+        _SECTIONS,
+        gallery.blocks,
+        summary=summary,
+        subject=f"{summary.settings.get('model', 'A model')} on {'/'.join(Path(summary.data).parts[-2:])}",
+        verdict=verdict_text(summary.gain) if summary.gain else "No memory was tested",
+        headline=Rows([Row.of("", summary.gain)]),
+        parts=[Row.of(label, gain) for label, gain in attribution(summary).items() if label.startswith("From")],
+        before=summary.arms[NO_MEMORY],
+        after=summary.arms[summary.method],
+        learned=learning_text(summary.learning) if summary.learning else "",
+        bank_size=sum(card.fold == 0 for card in run.cards.values()),
+        gallery=gallery,
+        tones=OUTCOMES,
+        calls=sum(summary.calls.values()),
+        tokens=sum(sum(sides.values()) for sides in summary.tokens.values()),
+        settings=_settings(summary),
+    )
+
+
+def _settings(summary: Summary) -> dict[str, str]:
+    flat: dict[str, object] = {"data": summary.data}
+    for name, value in summary.settings.items():
+        flat |= value if isinstance(value, dict) else {name: value}
+    return {name: _worded(value) for name, value in flat.items()}
+
+
+def _worded(value: object) -> str:
+    return "–" if value in (None, []) else ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,178 @@
+"""The report of a study. It links to the reports of its runs, which hold the diagnostics and the gallery."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+from urllib.parse import quote
+
+from spatial_memory.report.charts import GAIN_COLUMNS, TONES, Figure, Lines, Row, Rows, Series, gain_cells
+from spatial_memory.report.page import write_page
+from spatial_memory.report.records import read_summary
+from spatial_memory.report.run_report import write_run_report
+from spatial_memory.report.tables import COUNT, DECIMAL, LABEL, TEXT, Style, Table, percent
+from spatial_memory.report.wording import counted
+from spatial_memory.values import InputError, study_records
+from spatial_memory.values.records import NO_MEMORY
+from spatial_memory.values.study_records import AVERAGE, STUDY_FILE, Comparison, Curve, Study
+
+_PALETTE = ("accent", "warn", "good", "bad", "violet", "cyan", "pink", "ink")
+_MOST_DRAWN = 40
+
+Links = Mapping[str, str]  # from a cell's folder to the address of its report
+
+
+def write_study_report(folder: Path) -> Path:
+    study = read_summary(folder / STUDY_FILE, Study)
+    links = _write_cell_reports(folder, study)
+    by_section: dict[str, list[Figure]] = {}
+    for table in study.tables:
+        by_section.setdefault(table.section, []).append(_table(folder, table, links))
+    for curve in study.curves:
+        by_section.setdefault(curve.section, []).append(_curve(curve))
+    anchors = {f"experiment-{number}": section for number, section in enumerate(by_section, 1)}
+    figures = {anchor: _named_safely(by_section[section]) for anchor, section in anchors.items()}
+    figures |= {"comparisons": list(_comparisons(study)), "runs": [_cells(study, links)]}
+    chief = _chief(study)
+    verdict, tone = _verdict(chief)
+    return write_page(
+        folder,
+        "study.html",
+        figures,
+        anchors | {"comparisons": "Comparisons", "runs": "Runs"},
+        summary=study,
+        verdict=verdict,
+        tone=tone,
+        chief=Rows(_chief_rows(chief)),
+        done=sum(cell.status == "done" for cell in study.cells),
+    )
+
+
+def _write_cell_reports(folder: Path, study: Study) -> Links:
+    """For one seed only, since each holds its pictures."""
+    seed = min((cell.seed for cell in study.cells), default=0)
+    links = {}
+    for cell in study.cells:
+        home = (folder / cell.folder).resolve()
+        if folder.resolve() not in home.parents:
+            raise InputError(f"{folder / STUDY_FILE} names a run outside its folder: {cell.folder!r:.200}")
+        if cell.seed == seed and cell.status == "done" and (home / "summary.json").exists():
+            links[cell.folder] = f"./{quote(write_run_report(home).relative_to(folder.resolve()).as_posix())}"
+    return links
+
+
+def _chief(study: Study) -> list[Comparison]:
+    """The gains over no memory: each arm's average, where it has one."""
+    over_none = [each for each in study.comparisons if each.against == NO_MEMORY]
+    gains = {(each.model, each.arm, each.data): each for each in over_none}
+    return [each for (model, arm, data), each in gains.items() if data == AVERAGE or (model, arm, AVERAGE) not in gains]
+
+
+def _verdict(chief: list[Comparison]) -> tuple[str, str]:
+    counts = Counter(each.verdict for each in chief)
+    total = counted(len(chief), "comparison")
+    told = [f"{word} in {counts[word]}" for word in ("helped", "hurt") if counts[word]]
+    if not told:
+        return "Can't tell whether memory helps" if chief else "Nothing is compared with no memory yet", "plain"
+    tone = "warn" if len(told) == 2 else "good" if counts["helped"] else "bad"
+    return f"Memory {' and '.join(told)} of {total}", tone
+
+
+def _chief_rows(chief: list[Comparison]) -> list[Row]:
+    return [
+        replace(Row.of(each.arm, each.gain, f"{each.model} · {each.data}"), tone=TONES[each.verdict])
+        for each in chief[:_MOST_DRAWN]
+    ]
+
+
+def _table(folder: Path, table: study_records.Table, links: Links) -> Figure:
+    if any((len(row.labels), len(row.entries)) != (len(table.headings), len(table.columns)) for row in table.rows):
+        raise InputError(f"{folder / STUDY_FILE} is damaged: a row of {table.title!r:.80} does not fit its columns.")
+    labels = [(heading, TEXT) for heading in table.headings]
+    styles = {
+        (down, across): Style(
+            TONES[entry.verdict] if entry.verdict else "plain" if entry.pending else "",
+            entry.best,
+            next((links[name] for name in entry.folders if name in links), ""),
+        )
+        for down, row in enumerate(table.rows)
+        for across, entry in enumerate(row.entries, len(labels))
+    }
+    numbers = Table(
+        labels + [(column + end, DECIMAL) for column in table.columns for end in ("", " low", " high")],
+        [
+            [*row.labels, *(c for e in row.entries for c in (e.text if e.value is None else e.value, e.low, e.high))]
+            for row in table.rows
+        ],
+    )
+    printed = [[*row.labels, *(entry.text for entry in row.entries)] for row in table.rows]
+    shown = Table(labels + [(column, LABEL) for column in table.columns], printed, styles, numbers)
+    return Figure(table.name, table.title, table.caption, shown, _gains_drawn(table), wide=True, table_first=True)
+
+
+def _gains_drawn(table: study_records.Table) -> list[Rows]:
+    rows = [
+        Row(row.labels[-1], each.value, each.low, each.high, " · ".join([*row.labels[:-1], column]), TONES[verdict])
+        for row in table.rows
+        for column, each in zip(table.columns, row.entries, strict=True)
+        if row.labels and (verdict := each.verdict)
+    ]
+    if len(rows) > _MOST_DRAWN:
+        rows = [row for row in rows if row.detail.endswith(AVERAGE)] or rows
+    return [Rows(rows[:_MOST_DRAWN])] if rows else []
+
+
+def _curve(curve: Curve) -> Figure:
+    xs = sorted({point.x for series in curve.series for point in series.points})
+    series = []
+    for each, tone in zip(curve.series, cycle(_PALETTE)):
+        at = {point.x: point for point in each.points}
+        spans = {place: (at[x].low, at[x].high) for place, x in enumerate(xs) if x in at}
+        series.append(Series(each.label, [at[x].y if x in at else None for x in xs], tone, spans))
+    if curve.baseline is not None:
+        series.insert(0, Series("no memory", [curve.baseline] * len(xs), "base"))
+    rows = [(each.label, f"{p.x:g}", p.y, p.low, p.high) for each in curve.series for p in each.points]
+    columns = [("Series", TEXT), (curve.x_label, TEXT), *((c, DECIMAL) for c in (curve.y_label, "95% low", "95% high"))]
+    chart = Lines([f"{x:g}" for x in xs], series, curve.x_label, unit="", floor=None)
+    return Figure(curve.name, curve.title, curve.y_label, Table(columns, rows), [chart] if xs else [])
+
+
+def _comparisons(study: Study) -> Iterator[Figure]:
+    columns = dict.fromkeys(("Model", "Data", "Arm", "Against"), TEXT) | GAIN_COLUMNS
+    columns |= {"Detectable": DECIMAL, "p": ".3f", "Corrected p": ".3f", "Among": COUNT, "Verdict": TEXT}
+    rows = [
+        (c.model, c.data, c.arm, c.against, *gain_cells(c.gain), c.gain.detectable, c.p, c.p_holm, c.family, c.verdict)
+        for c in study.comparisons
+    ]
+    styles = {(down, len(columns) - 1): Style(TONES[each.verdict]) for down, each in enumerate(study.comparisons)}
+    caption = (
+        "Paired, at the last pass. The verdict allows for the comparisons made together (Holm); the interval does not. "
+        "Detectable is the smallest gain that the test would show four times in five."
+    )
+    if rows:
+        yield Figure("comparisons", "Every comparison", caption, Table(columns.items(), rows, styles), wide=True)
+
+
+def _cells(study: Study, links: Links) -> Figure:
+    columns = dict.fromkeys(("Model", "Data", "Arm", "Seed"), TEXT)
+    columns |= {"Accuracy (%)": DECIMAL, "Calls": COUNT, "Tokens": COUNT, "Cost ($)": ",.2f", "Status": TEXT}
+    rows = [
+        (
+            *(cell.model, cell.data, cell.arm, str(cell.seed), percent(cell.accuracy)),
+            *(cell.usage.calls, cell.usage.tokens, cell.cost, " ".join([cell.status, cell.reason, *cell.warnings])),
+        )
+        for cell in study.cells
+    ]
+    styles = {(down, 2): Style(link=links.get(cell.folder, "")) for down, cell in enumerate(study.cells)}
+    caption = (
+        "Each as if it had run alone. A link opens the run's own report, with its diagnostics, cards, questions and "
+        "settings; sma report writes one for any other seed."
+    )
+    return Figure("runs", "Every run", caption, Table(columns.items(), rows, styles), wide=True)
+
+
+def _named_safely(figures: list[Figure]) -> list[Figure]:
+    """A stranger's study.json could name any file."""
+    return [replace(figure, name=re.sub(r"[^\w.=-]|^\.", "-", figure.name)[:200]) for figure in figures]
