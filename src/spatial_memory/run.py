@@ -1,21 +1,21 @@
 """The main job: split, learn, and evaluate beside no memory."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spatial_memory.agent.stages import calls_for_each, checked, fingerprint, learn, memory_arms
 from spatial_memory.bank import Bank
-from spatial_memory.bank.snapshot import Snapshot
 from spatial_memory.data import folds as cut_folds
 from spatial_memory.data import load_problems, paper_split, split
 from spatial_memory.loop.calls import Calls
-from spatial_memory.loop.evaluation import Arms, evaluate
+from spatial_memory.loop.evaluation import evaluate
 from spatial_memory.loop.failures import task_group
 from spatial_memory.loop.learning import Allowance
 from spatial_memory.loop.progress import Progress
+from spatial_memory.loop.share import Share
 from spatial_memory.results.describe import card_records, pass_records, question_records
 from spatial_memory.results.estimate import CARD_BLOCK_TOKENS, Estimate, estimate
 from spatial_memory.results.evaluation import Evaluation
@@ -25,8 +25,8 @@ from spatial_memory.settings.paper import departures
 from spatial_memory.values import InputError, Plan, Problem, Usage
 from spatial_memory.values.records import NO_MEMORY, CardRecord, Learning, Scored
 
-# Further arms, from a learned bank and the questions that test it.
-Controls = Callable[[Bank, Snapshot, Sequence[Problem]], Arms]
+# Adds further arms to an evaluation, given each part with its learned bank.
+Controls = Callable[[Evaluation, Sequence[tuple["Part", Bank]], Calls, Progress], Awaitable[Evaluation]]
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,21 @@ class Run:
         """Reads, checks and divides the data."""
         protocol, seed = setup.settings.protocol, setup.settings.seed
         problems = checked(load_problems(data, protocol=protocol, limit=limit, seed=seed))
+        return cls.divided(data, setup, problems, folds=folds, test_share=test_share, limit=limit)
+
+    @classmethod
+    def divided(
+        cls,
+        data: str,
+        setup: Setup,
+        problems: Sequence[Problem],
+        *,
+        folds: int | None,
+        test_share: float | None,
+        limit: int | None,
+    ) -> "Run":
+        """From problems that were read, up to `limit`, and checked."""
+        protocol, seed = setup.settings.protocol, setup.settings.seed
         if folds is not None and test_share is not None:
             raise InputError("--folds scores every row, so it takes no --test-share.")
         if folds is not None:
@@ -82,14 +97,14 @@ class Run:
         self, out: Path, progress: Progress, shared: Calls | None = None, controls: Controls | None = None
     ) -> Evaluation:
         """Runs, or resumes, to the end. `shared` is a study's door to the models."""
-        setup, tested = self.setup, self.tested
+        setup, runtime, tested = self.setup, self.setup.runtime, self.tested
         calls_each, warnings = calls_for_each(setup, tested, share=0.5)
         rows = [fingerprint(rows) for part in self.parts for rows in (part.train, part.test)]
         identity = setup.settings.model_dump() | self.division | {"command": "run", "data": " ".join(rows)}
         with ExitStack() as stack:
-            journal = stack.enter_context(claimed(out, identity, shared))
+            journal = stack.enter_context(claimed(out, identity, shared=bool(shared)))
             stack.enter_context(thumbnails_written(out, tested))
-            calls = shared or Calls(journal, setup.runtime.limits, setup.runtime.concurrency)
+            calls = Share(shared, journal) if shared else Calls(journal, runtime.limits, runtime.concurrency)
             banks = [stack.enter_context(self._bank(out, part)) for part in self.parts]
             async with setup.team.connected(), task_group() as tasks:
                 baseline = tasks.create_task(
@@ -98,7 +113,7 @@ class Run:
                 if calls.limits.binding:
                     await baseline  # it shows what the other arm will cost
                 learning = await self._learn(banks, calls, calls_each, progress)
-                scored, cards, notes = await self._test(banks, calls, calls_each, progress, controls)
+                scored, cards, notes = await self._test(banks, calls, calls_each, progress)
             evaluation = Evaluation(
                 self.data,
                 setup,
@@ -111,6 +126,10 @@ class Run:
                 warnings=[*warnings, *self._departures()],
                 more_settings=self.division | {"lag": setup.lag(len(self.parts[-1].train))},
             )
+            if controls:
+                async with setup.team.connected():
+                    evaluation = await controls(evaluation, list(zip(self.parts, banks, strict=True)), calls, progress)
+                evaluation = replace(evaluation, spent=journal.spent())
             write_results(out, evaluation)
         return evaluation
 
@@ -148,7 +167,7 @@ class Run:
         return Allowance.of(team, left)
 
     async def _test(
-        self, banks: Sequence[Bank], calls: Calls, calls_each: int, progress: Progress, controls: Controls | None
+        self, banks: Sequence[Bank], calls: Calls, calls_each: int, progress: Progress
     ) -> tuple[list[Scored], list[CardRecord], list[str]]:
         setup = self.setup
         scored: list[Scored] = []
@@ -158,7 +177,6 @@ class Run:
             cards += card_records(snapshot, part.fold)
             if part.test:
                 arms = await asyncio.to_thread(memory_arms, setup, snapshot, [p.query for p in part.test], calls_each)
-                arms = {**arms, **(await asyncio.to_thread(controls, bank, snapshot, part.test) if controls else {})}
                 wanted = {name: plans for name, plans in arms.items() if name != NO_MEMORY}
                 lines = await evaluate(setup.team, calls, part.test, wanted, progress)
                 scored += [line.model_copy(update={"fold": part.fold}) for line in lines]

@@ -10,6 +10,7 @@ from spatial_memory.bank import Bank
 from spatial_memory.loop.calls import Calls
 from spatial_memory.loop.evaluation import evaluate
 from spatial_memory.loop.progress import Progress
+from spatial_memory.loop.share import Share
 from spatial_memory.results.describe import card_records, question_records
 from spatial_memory.results.evaluation import Evaluation
 from spatial_memory.results.folder import claimed, thumbnails_written, write_results
@@ -20,11 +21,15 @@ from spatial_memory.values import Evidence, InputError, Plan, Problem, Source, d
 from spatial_memory.values.records import NO_MEMORY
 
 
-def unseen(setup: Setup, evidence: Evidence, problems: Sequence[Problem]) -> list[Problem]:
-    """The problems that the bank may be scored on. The paper's splits share images, so there only the row counts."""
+def unseen(setup: Setup, evidence: Evidence, problems: Sequence[Problem], *, other_data: bool = False) -> list[Problem]:
+    """The problems that the bank may be scored on. The paper's splits share images, so there only the row counts.
+
+    That does not excuse a bank from `other_data`.
+    """
+    by_row = setup.settings.protocol == "paper" and not other_data
 
     def ties(source: Source) -> frozenset[str]:
-        return frozenset([f"{source.question} {source.id}"]) if setup.settings.protocol == "paper" else source.ties
+        return frozenset([f"{source.question} {source.id}"]) if by_row else source.ties
 
     sources = {episode.source for episode in evidence.episodes} | {
         card.source for card in evidence.cards if card.source
@@ -47,10 +52,11 @@ async def evaluate_bank(
     progress: Progress,
     data: str = "questions",
     shared: Calls | None = None,
+    other_data: bool = False,
 ) -> Evaluation:
     """`shared` is a study's door to the models."""
     evidence, recorded = bank.store.evidence(), bank.settings
-    tested = unseen(setup, evidence, problems)
+    tested = unseen(setup, evidence, problems, other_data=other_data)
     settings, runtime, queries = setup.settings, setup.runtime, [problem.query for problem in tested]
     arms: dict[str, Sequence[Plan]] = {NO_MEMORY: [Plan()] * len(tested)}
     warnings: list[str] = []
@@ -69,11 +75,11 @@ async def evaluate_bank(
     with ExitStack() as stack:
         if out:
             identity = settings.model_dump() | {"command": "eval", "data": fingerprint(problems), "bank": contents}
-            journal = stack.enter_context(claimed(out, identity, shared))
+            journal = stack.enter_context(claimed(out, identity, shared=bool(shared)))
             stack.enter_context(thumbnails_written(out, tested))
         else:
             journal = Journal(stack.enter_context(Store.open(":memory:", create=True)))
-        calls = shared or Calls(journal, runtime.limits, runtime.concurrency)
+        calls = Share(shared, journal) if shared else Calls(journal, runtime.limits, runtime.concurrency)
         async with setup.team.connected():
             scored = await evaluate(setup.team, calls, tested, arms, progress)
         evaluation = Evaluation(

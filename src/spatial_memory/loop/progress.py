@@ -45,6 +45,21 @@ class Progress:
                     self.bars.remove_task(task)
 
 
+class Within(Progress):
+    """One of many jobs on a display. Its bars carry its name, and go when they end."""
+
+    def __init__(self, display: Progress, name: str) -> None:
+        self._display, self._name = display, name
+
+    @contextmanager
+    def bar(self, label: str, total: int) -> Iterator["Bar"]:
+        with self._display.bar(f"{self._name}: {label}", total) as bar:
+            try:
+                yield bar
+            finally:
+                bar.remove()
+
+
 class Bar:
     def __init__(self, display: Progress, label: str, total: int) -> None:
         self._display, self._label, self.total = display, label, total
@@ -65,6 +80,9 @@ class Bar:
         if self.total != self._done:
             self.total = self._done
             self._show()
+
+    def remove(self) -> None:
+        self._display.bars.remove_task(self._task)
 
     def _show(self) -> None:
         accuracy = f"accuracy {self._reward / self._graded:.1%}" if self._graded else "no answer yet"

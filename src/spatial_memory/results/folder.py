@@ -10,7 +10,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from spatial_memory.loop.calls import Calls
 from spatial_memory.results.describe import drawn_mask
 from spatial_memory.results.evaluation import Evaluation
 from spatial_memory.results.files import write_whole
@@ -35,15 +34,15 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path, identity: Mapping[str, Any], shared: Calls | None = None) -> Iterator[Journal]:
-    """Holds the folder for the run that `identity` describes. Gives its journal, or the one that a study shares."""
+def claimed(folder: Path, identity: Mapping[str, Any], *, shared: bool = False) -> Iterator[Journal]:
+    """Holds the folder for the run that `identity` describes. Gives its journal or, in a study, its receipts."""
     with locked(folder):
         record = folder / "run.json"
         wanted = json.loads(json.dumps({"format": FORMAT, **identity}))
         if not record.exists() and (taken := [name for name in _RESULTS if (folder / name).exists()]):
             raise InputError(f"{folder} already holds a {taken[0]} that no run here wrote. Choose another --out.")
-        with Store.open(":memory:" if shared else folder / "journal.db", create=True) as store:
-            journal = shared.journal if shared and shared.journal else Journal(store)
+        with Store.open(folder / ("receipts.db" if shared else "journal.db"), create=True) as store:
+            journal = Journal(store)
             # A run that never got a reply has nothing to protect: a mistyped model can be put right.
             if record.exists() and (journal.spent() or (folder / "summary.json").exists()):
                 _require_same(record, wanted)

@@ -1,0 +1,32 @@
+"""One run's share of the calls of a study."""
+
+import math
+from dataclasses import replace
+
+from spatial_memory.loop.calls import Calls, Purpose
+from spatial_memory.models.base import Model
+from spatial_memory.store import Journal
+from spatial_memory.values import Reply, Request, digest
+
+
+class Share(Calls):
+    """The study pays, remembers and enforces the limits. The run keeps receipts: what it would have spent alone.
+
+    It sees no limit of its own, for a run that trimmed its learning to fit would not be comparable with the others.
+    """
+
+    def __init__(self, shared: Calls, receipts: Journal) -> None:
+        super().__init__(receipts, replace(shared.limits, calls=math.inf, cost=math.inf), None)
+        self._shared, self._receipts = shared, receipts
+
+    def concurrency(self, model: Model) -> int:
+        return self._shared.concurrency(model)
+
+    async def complete(self, model: Model, request: Request, purpose: Purpose) -> Reply:
+        reply = await self._shared.complete(model, request, purpose)
+        if self._receipts.get(key := digest(model.name, request.digest)) is None:
+            receipt = Reply("", prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
+            await self._receipts.put(
+                key, receipt, phase=purpose.phase, run=purpose.run, step=purpose.step, question=purpose.question
+            )
+        return reply
