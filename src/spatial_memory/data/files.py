@@ -1,6 +1,7 @@
 """Rows from a file of any supported format, one at a time, so that embedded images never pile up in memory."""
 
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 from spatial_memory.data.json_files import json_lines_rows, json_rows
@@ -36,9 +37,11 @@ def _parquet_rows(file: Path) -> Iterator[Row]:
             row_bytes = max((group.total_byte_size // group.num_rows for group in groups if group.num_rows), default=0)
             if row_bytes > MAX_ROW_BYTES:
                 raise InputError(f"{file} has a row that {ROW_TOO_LARGE}")
-            batches = table.iter_batches(min(_BATCH_ROWS, 1 + _BATCH_BYTES // (1 + row_bytes)), use_threads=False)
-            for number, record in enumerate((record for batch in batches for record in batch.to_pylist()), 1):
-                yield row_of(file, f"row {number}", record)
+            batch_rows, numbers = min(_BATCH_ROWS, 1 + _BATCH_BYTES // (1 + row_bytes)), count(1)
+            for index in range(table.num_row_groups):
+                for batch in table.iter_batches(batch_rows, [index], use_threads=False):
+                    yield from (row_of(file, f"row {next(numbers)}", record) for record in batch.to_pylist())
+                pyarrow.default_memory_pool().release_unused()  # or it keeps the pages of several groups
     except pyarrow.ArrowException as error:
         raise InputError(f"{file} is not a readable Parquet file: {error}") from error
 
