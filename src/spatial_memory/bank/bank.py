@@ -1,9 +1,10 @@
 """Cards, the evidence about them, and the policy fitted to it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spatial_memory.bank.exchange import read_cards, write_cards
 from spatial_memory.bank.snapshot import Snapshot
@@ -18,6 +19,13 @@ from spatial_memory.store import Store
 from spatial_memory.values import Card, CardScore, InputError, Plan, Query, digest
 from spatial_memory.values.errors import NoBank
 from spatial_memory.values.query import ImageSource
+
+if TYPE_CHECKING:
+    from spatial_memory.store.copying import Merged
+    from spatial_memory.upkeep.forget import Forgotten
+    from spatial_memory.upkeep.tidy import Tidying
+
+_CARDS_FITTED = "cards_fitted"
 
 
 class Bank:
@@ -98,22 +106,26 @@ class Bank:
             self._policy = revision, self.snapshot().policy()
         return self._policy[1]
 
-    def snapshot(self, method: Method | None = None, solver: str | None = None, *, save: bool = False) -> Snapshot:
-        """The stored fit if the evidence has not changed since, else a fresh one. Defaults are the bank's own."""
+    def snapshot(
+        self, method: Method | None = None, solver: str | None = None, *, save: bool = False, after: int | None = None
+    ) -> Snapshot:
+        """The stored fit if the evidence has not changed since, else a fresh one. Defaults are the bank's own.
+
+        With `after`, any stored fit of a later revision will do: a bank that takes feedback never stands still.
+        """
         settings = self.settings
-        method = method or open_method(settings.get("method", DEFAULT_METHOD), settings.get("method_settings", {}))
-        context = Context(self.vectors(), solver or settings.get("model", ""), settings.get("seed", 0))
+        method, context = method or _method(settings), _context(settings, self.vectors(), solver)
         key = digest(type(method).__name__, method.model_dump(), context.solver, context.seed, self.embedder.name)
-        if stored := self.store.snapshot(key):
-            cards = self.cards()
-            if stored[0] == self.store.revision():
-                return Snapshot(method, stored[1], cards, context)
         revision = self.store.revision()
-        snapshot = Snapshot.fit(method, self.store.evidence(revision), context)
+        if (stored := self.store.snapshot(key)) and stored[0] > (revision - 1 if after is None else after):
+            cards = self.store.cards(stored[0])
+            if stored[1].pop(_CARDS_FITTED, None) == len(cards):  # else some have been erased since
+                return Snapshot(method, stored[1], cards, context, stored[0])
+        snapshot = replace(Snapshot.fit(method, self.store.evidence(revision), context), revision=revision)
         if save:
             snapshot.policy()  # embeds what recall needs, so that it is stored too
             self.keep(context.vectors)
-            self.store.save_snapshot(key, revision, snapshot.state)
+            self.store.save_snapshot(key, revision, snapshot.state | {_CARDS_FITTED: len(snapshot.cards)})
         return snapshot
 
     def vectors(self) -> Vectors:
@@ -145,5 +157,69 @@ class Bank:
         self.snapshot(save=True)
         return added
 
+    def tidy(self, *, max_cards: int | None = None, dry_run: bool = False) -> "Tidying":
+        """Merges near-duplicates, and retires the cards that are harmful, stale or over the limit."""
+        from spatial_memory.upkeep.tidy import plan_tidying
+
+        vectors = self.vectors()
+        tidying = plan_tidying(self.store, self.policy(), vectors, max_cards)
+        if not dry_run:
+            self.keep(vectors)
+            self.store.mark(tidying.retired, tidying.merged)
+            self.snapshot(save=True)
+        return tidying
+
+    def undo_tidy(self) -> int:
+        """Undoes the last tidying that still stands, and returns how many cards came back."""
+        restored = self.store.unmark()
+        self.snapshot(save=True)
+        return restored
+
+    def merge(self, other: "Bank") -> "Merged":
+        """Adds the other bank's cards and evidence. An empty bank becomes a copy of it."""
+        from spatial_memory.store.copying import copy_bank, merge_banks
+
+        if not self.settings and any(self.embedder_choice):
+            bank_embedder(*self.embedder_choice, other.settings)  # refuses another than the copy will have
+        if not (merged := copy_bank(other.store, self.store)):
+            merged = merge_banks(other.store, self.store)
+            self.snapshot(save=True)
+        return merged
+
+    def forget(
+        self,
+        cards: Sequence[str] = (),
+        *,
+        source: str | None = None,
+        image: ImageSource | None = None,
+        group: str | None = None,
+        dry_run: bool = False,
+    ) -> "Forgotten":
+        """Erases, for good, these cards and all that came from a row, an image or a group."""
+        from spatial_memory.upkeep.forget import forget
+
+        return forget(self.store, cards, source, image, group, dry_run, refit=lambda: self.snapshot(save=True))
+
+    def reembed(self, embedder: EmbedderChoice, embedder_url: str | None = None) -> int:
+        """Changes the embedder, or fails and changes nothing. Returns how many texts were embedded."""
+        from spatial_memory.store.copying import replace_embedder
+        from spatial_memory.upkeep.reembed import settings_for
+
+        new = bank_embedder(embedder, embedder_url, {})
+        settings, vectors = settings_for(self.settings, new.name, embedder_url), Vectors(new)
+        Snapshot.fit(_method(settings), self.store.evidence(), _context(settings, vectors)).policy()
+        replace_embedder(self.store, settings, embedded := vectors.take_unsaved())
+        self.embedder_choice, self.embedder, self._policy = (embedder, embedder_url), new, None
+        self.snapshot(save=True)
+        return len(embedded)
+
     def _plan(self, question: str, options: Sequence[str], images: Sequence[ImageSource]) -> Plan:
         return self.policy().plans([Query.of(question, images, options)])[0]
+
+
+def _method(settings: Mapping[str, Any]) -> Method:
+    return open_method(settings.get("method", DEFAULT_METHOD), settings.get("method_settings", {}))
+
+
+def _context(settings: Mapping[str, Any], vectors: Vectors, solver: str | None = None) -> Context:
+    return Context(vectors, solver or settings.get("model", ""), settings.get("seed", 0))

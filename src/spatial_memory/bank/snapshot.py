@@ -18,6 +18,7 @@ class Snapshot:
     state: State
     cards: Sequence[Card]
     context: Context
+    revision: int = 0  # of the bank, where it was fitted on one
 
     @classmethod
     def fit(cls, method: Method, evidence: Evidence, context: Context) -> Self:

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Table, func, select
 
-from spatial_memory.store import rows, tables
+from spatial_memory.store import barred, rows, tables
 from spatial_memory.store.database import Database
-from spatial_memory.store.marks import check_marks, credit_survivors, read_marks
+from spatial_memory.store.marks import FOR_GOOD, check_marks, credit_survivors, live_cards, read_marks
 from spatial_memory.store.schema import open_database
 from spatial_memory.values import Card, Episode, Evidence, InputError
 
 _REVISION = select(tables.bank.c.revision)
 # Locks the row until the transaction ends. A write that then changes nothing rolls back.
-_NEXT_REVISION = tables.bank.update().values(revision=tables.bank.c.revision + 1).returning(tables.bank.c.revision)
+NEXT_REVISION = tables.bank.update().values(revision=tables.bank.c.revision + 1).returning(tables.bank.c.revision)
 
 
 class Store:
@@ -64,31 +64,40 @@ class Store:
             cards = rows.read_cards(connection, sources, tables.cards.c.revision <= revision)
             episodes = rows.read_episodes(connection, sources, revision)
             marks = read_marks(connection, revision)
-        return Evidence([card for card in cards if card.id not in marks], credit_survivors(episodes, marks))
+        return Evidence(live_cards(cards, marks), credit_survivors(episodes, marks))
 
-    def cards(self) -> list[Card]:
-        """The live cards, oldest first."""
+    def cards(self, as_of: int | None = None) -> list[Card]:
+        """The live cards, oldest first: now, or at an earlier revision."""
         with self.database.read() as connection:
+            revision = _revision(connection) if as_of is None else as_of
             sources = rows.read_sources(connection, tables.sources.c.key.in_(select(tables.cards.c.source)))
-            marks = read_marks(connection, _revision(connection))
-            return [card for card in rows.read_cards(connection, sources) if card.id not in marks]
+            marks = read_marks(connection, revision)
+            cards = rows.read_cards(connection, sources, tables.cards.c.revision <= revision)
+            return [card for card in cards if card.id not in marks]
 
     def add(self, episodes: Sequence[Episode] = (), cards: Sequence[Card] = ()) -> int:
         """Returns how many cards were new. Known ids are ignored, and so is a second try at a step, with its card."""
+        with self.database.write() as connection:
+            return self.add_within(connection, episodes, cards)
+
+    def add_within(self, connection: Connection, episodes: Sequence[Episode] = (), cards: Sequence[Card] = ()) -> int:
+        """`add`, as the last step of a caller's transaction. It rolls that back if nothing is new."""
         items: list[Episode | Card] = [*episodes, *cards]
         for item in items:
             _check_reward(item.reward)
         sources = rows.source_rows(item.source for item in items)
-        with self.database.write() as connection:
-            stamp = {"revision": connection.scalar(_NEXT_REVISION), "created": time.time()}
-            new = self._insert(connection, tables.episodes, [rows.sourced_row(e, sources) | stamp for e in episodes])
-            ignored = {episode.id for episode in episodes} - new
-            cards = [card for card in cards if card.episode not in ignored or _has_episode(connection, card.episode)]
-            new_cards = self._insert(connection, tables.cards, [rows.sourced_row(c, sources) | stamp for c in cards])
-            used = {e.source for e in episodes if e.id in new} | {c.source for c in cards if c.id in new_cards}
-            self.database.add_new(connection, tables.sources, [sources[source] for source in used if source])
-            if not new and not new_cards:
-                connection.rollback()
+        stamp = {"revision": connection.scalar(NEXT_REVISION), "created": time.time()}
+        episodes, cards = barred.admitted(self.database, connection, episodes, cards)
+        refused = len(episodes) + len(cards) < len(items)
+        new = self._insert(connection, tables.episodes, [rows.sourced_row(e, sources) | stamp for e in episodes])
+        ignored = {episode.id for episode in episodes} - new
+        cards = [card for card in cards if card.episode not in ignored or _has_episode(connection, card.episode)]
+        new_cards = self._insert(connection, tables.cards, [rows.sourced_row(c, sources) | stamp for c in cards])
+        used = {e.source for e in episodes if e.id in new} | {c.source for c in cards if c.id in new_cards}
+        self.database.add_new(connection, tables.sources, [sources[source] for source in used if source])
+        barred.keep_retired(connection, [card for card in cards if card.id in new_cards])
+        if not new and not new_cards and not refused:
+            connection.rollback()
         return len(new_cards)
 
     def settle(self, episode_id: str, reward: float) -> bool:
@@ -97,7 +106,7 @@ class Store:
         column = tables.episodes.c
         waiting = (column.id == episode_id, column.reward.is_(None), column.run.is_(None), column.status != "failed")
         with self.database.write() as connection:
-            outcome = {"reward": reward, "settled": connection.scalar(_NEXT_REVISION)}
+            outcome = {"reward": reward, "settled": connection.scalar(NEXT_REVISION)}
             settled = connection.execute(tables.episodes.update().where(*waiting).values(outcome)).rowcount == 1
             if not settled:
                 connection.rollback()
@@ -106,6 +115,7 @@ class Store:
     def begin_run(self, run: str) -> int:
         """The revision that this run first started from."""
         with self.database.write() as connection:
+            barred.require_replayable(self.database, connection, run)
             self.database.add_new(connection, tables.runs, [{"run": run, "revision": _revision(connection)}])
             return int(connection.execute(select(tables.runs.c.revision).where(tables.runs.c.run == run)).scalar_one())
 
@@ -127,7 +137,7 @@ class Store:
         if not retired and not merged:
             return 0
         with self.database.write() as connection:
-            batch: int = connection.execute(_NEXT_REVISION).scalar_one()
+            batch: int = connection.execute(NEXT_REVISION).scalar_one()
             live = set(connection.scalars(select(tables.cards.c.id))) - read_marks(connection, batch).keys()
             check_marks(retired, merged, live)
             marks = [{"batch": batch, "card": card, "merged_into": merged.get(card)} for card in (*retired, *merged)]
@@ -138,9 +148,9 @@ class Store:
         """Undoes the last batch that still stands. Returns how many cards came back."""
         column = tables.marks.c
         with self.database.write() as connection:
-            revision = connection.scalar(_NEXT_REVISION)
+            revision = connection.scalar(NEXT_REVISION)
             last = connection.scalar(select(func.max(column.batch)).where(column.undone.is_(None)))
-            if last is None:
+            if last in (None, FOR_GOOD):
                 connection.rollback()
                 return 0
             return connection.execute(
