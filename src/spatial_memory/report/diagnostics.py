@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from spatial_memory.memory.blank import is_blank
@@ -11,7 +12,7 @@ from spatial_memory.report.records import RunRecords
 from spatial_memory.report.slices import SLICE_COLUMNS, Slice, graded, grouped, sliced
 from spatial_memory.report.tables import COUNT, DECIMAL, TEXT, Table, percent
 from spatial_memory.report.wording import counted
-from spatial_memory.values.records import NO_MEMORY, CardRecord, PassRecord, Scored
+from spatial_memory.values.records import CARDS_ONLY, NO_MEMORY, CardRecord, PassRecord, Scored, Summary
 
 _BINS = 5
 _SMALLEST_BIN = 8
@@ -20,11 +21,11 @@ _SMALLEST_BIN = 8
 def diagnostics(run: RunRecords) -> Iterator[Figure]:
     if run.cards:
         unit = ScoreUnit.of(run)
-        if with_cards := [line for line in graded(run) if line.cards]:
+        if with_cards := [line for line in graded(run, run.card_arm) if line.cards]:
             yield from _of_cards_shown(run, with_cards, unit)
         yield from _of_card_groups(run, unit)
     if run.summary.learning and (passes := run.summary.learning.passes):
-        yield _curve(passes, run.summary.arms[NO_MEMORY].accuracy)
+        yield _curve(passes, run.summary)
         if passes[-1].cards:
             yield from _growth(passes)
 
@@ -48,7 +49,7 @@ def _of_cards_shown(run: RunRecords, lines: Sequence[Scored], unit: ScoreUnit) -
             "mean cosine",
             _binned(run, compared, lambda line: fmean(line.similarities), ".2f"),
         )
-    if origins := sliced(run, lambda line: _source_outcome(run.shown(line))):
+    if origins := sliced(run, run.card_arm, lambda line: _source_outcome(run.shown(line))):
         yield _paired(
             "by-source",
             "Accuracy by where the cards came from",
@@ -78,7 +79,7 @@ def _card_groups(
 ) -> Figure:
     tested = {line.fold for line in run.answers.values()}
     groups = grouped((card for card in run.cards.values() if card.fold in tested), labels_of)
-    later = sliced(run, lambda line: [label for card in run.shown(line) for label in labels_of(card)])
+    later = sliced(run, run.card_arm, lambda line: [label for card in run.shown(line) for label in labels_of(card)])
     slices = {label: later.get(label, Slice(run, [])) for label in sorted(groups)}
     scores = {label: unit.factor * fmean([card.score.value for card in groups[label]]) for label in slices}
     table = Table(
@@ -118,21 +119,23 @@ def _paired(name: str, title: str, caption: str, axis: str, slices: Mapping[str,
 
 def _columns(slices: Mapping[str, Slice], axis: str) -> Columns:
     before = Series("the same questions with no memory", [percent(part.before) for part in slices.values()], "base")
-    after = Series("with memory", [percent(part.after) for part in slices.values()])
+    alone = any(line.arm == CARDS_ONLY for part in slices.values() for line in part.lines[:1])
+    after = Series("with cards alone" if alone else "with memory", [percent(part.after) for part in slices.values()])
     return Columns(list(slices), [before, after], axis, [f"n = {len(part.lines):,}" for part in slices.values()])
 
 
-def _curve(passes: Sequence[PassRecord], baseline: float | None) -> Figure:
+def _curve(passes: Sequence[PassRecord], summary: Summary) -> Figure:
+    tested = [*(each.test_accuracy for each in passes[:-1]), summary.arms[summary.method].accuracy]
     series = [
-        Series("test, no memory", [percent(baseline)] * len(passes), "base"),
+        Series("test, no memory", [percent(summary.arms[NO_MEMORY].accuracy)] * len(passes), "base"),
         Series("learning questions", [percent(each.accuracy) for each in passes], "warn"),
-        Series("test, with memory", [percent(each.test_accuracy) for each in passes]),
+        Series("test, with memory", list(map(percent, tested))),
     ]
     caption = (
         "The verdict rests on the last pass, never on the best. "
         "A method may choose which questions to learn from in a pass, so their accuracy need not rise."
     )
-    return _by_pass("passes", "Accuracy by pass", caption, series)
+    return replace(_by_pass("passes", "Accuracy by pass", caption, series), wide=True)
 
 
 def _growth(passes: Sequence[PassRecord]) -> Iterator[Figure]:

@@ -29,7 +29,9 @@ def sources_of_gain(run: RunRecords) -> Iterator[Figure]:
     used_tactics = any(line.tactic != PLAIN for line in run.answers.values())
     if used_tactics:
         caption = "The gain on the questions that the policy sent to each. Lessons shown with a tactic count too."
-        yield _gain_by("tactic", "Which tactic was used", caption, sliced(run, lambda line: [line.tactic]))
+        yield _gain_by(
+            "tactic", "Which tactic was used", caption, sliced(run, run.summary.method, lambda line: [line.tactic])
+        )
     chat = summary.comparisons.get(f"{CARDS_ONLY} - {NO_MEMORY}", None if used_tactics else summary.gain)
     routes = {
         "/v1/ask": (summary.gain, "cards and tactics" if used_tactics else "cards; no tactic was used"),
@@ -48,8 +50,8 @@ def sources_of_gain(run: RunRecords) -> Iterator[Figure]:
 
 
 def breakdowns(run: RunRecords) -> Iterator[Figure]:
-    categories = sliced(run, lambda line: [run.questions[line.id].category or "uncategorised"])
-    abilities = sliced(run, lambda line: run.questions[line.id].abilities)
+    categories = sliced(run, run.summary.method, lambda line: [run.questions[line.id].category or "uncategorised"])
+    abilities = sliced(run, run.summary.method, lambda line: run.questions[line.id].abilities)
     several = "The intervals are not corrected for being several."
     for noun, slices, caption in (
         ("category", categories if categories.keys() != {"uncategorised"} else {}, several),
@@ -101,13 +103,13 @@ def _gains(name: str, title: str, caption: str, gains: Mapping[str, tuple[Gain |
 
 def _gain_by(noun: str, title: str, caption: str, slices: Mapping[str, Slice], *, wide: bool = False) -> Figure:
     rows = [
-        Row.of(label, part.gain, f"{counted(len(part.lines), 'question')} · {part.before:.0%} → {part.after:.0%}")
+        Row.of(label, part.gain, f"{counted(len(part.lines), 'question')} · {part.before:.0%}\xa0→\xa0{part.after:.0%}")
         for label, part in slices.items()
     ]
     table = Table(
         {noun.title(): TEXT, **SLICE_COLUMNS}.items(), [(label, *part.cells) for label, part in slices.items()]
     )
-    return Figure(f"by-{noun}", title, caption + _unshown(rows), table, [Rows(rows[:MOST_ROWS])], wide)
+    return Figure(f"by-{noun}", title, caption + _unshown(rows), table, [Rows(_drawn(rows))], wide)
 
 
 def _accuracy_by(noun: str, caption: str, slices: Mapping[str, Slice]) -> Figure:
@@ -115,7 +117,7 @@ def _accuracy_by(noun: str, caption: str, slices: Mapping[str, Slice]) -> Figure
     rows = [Row(label, *intervals[label], counted(len(part.lines), "question")) for label, part in slices.items()]
     columns = {noun.title(): TEXT, "Questions": COUNT, "Accuracy (%)": DECIMAL, "95% low": DECIMAL, "95% high": DECIMAL}
     table = Table(columns.items(), [(label, len(part.lines), *intervals[label]) for label, part in slices.items()])
-    chart = Rows(rows[:MOST_ROWS], "accuracy in %, with its 95% interval", DECIMAL)
+    chart = Rows(_drawn(rows), "accuracy in %, with its 95% interval", DECIMAL)
     return Figure(f"by-{noun}", f"Accuracy by {noun}", caption + _unshown(rows), table, [chart], wide=True)
 
 
@@ -124,6 +126,10 @@ def _accuracy_interval(part: Slice) -> tuple[float | None, float | None, float |
     values = [(line.reward or 0) - question.chance for line, question in zip(part.lines, asked, strict=True)]
     mean, low, high = mean_interval(values, [each.cluster for each in asked], [1 - each.chance for each in asked])
     return percent(mean), percent(low), percent(high)
+
+
+def _drawn(rows: list[Row]) -> list[Row]:
+    return sorted(rows[:MOST_ROWS], key=lambda row: -(row.value or 0))
 
 
 def _unshown(rows: list[Row]) -> str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from spatial_memory.results.scoring import by_arm
 from spatial_memory.values import InputError
 from spatial_memory.values.errors import explain
-from spatial_memory.values.records import FORMAT, NO_MEMORY, CardRecord, Evaluated, Scored, Summary
+from spatial_memory.values.records import CARDS_ONLY, FORMAT, NO_MEMORY, CardRecord, Evaluated, Scored, Summary
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -52,6 +52,12 @@ class RunRecords:
         """Under the method's own arm."""
         return self.arms[self.summary.method]
 
+    @property
+    def card_arm(self) -> str:
+        """The arm that says most about cards: the one without tactics, where it was run and shows any."""
+        alone = self.arms.get(CARDS_ONLY, {}) if CARDS_ONLY in self.summary.controls else {}
+        return CARDS_ONLY if any(line.cards for line in alone.values()) else self.summary.method
+
     def shown(self, line: Scored) -> list[CardRecord]:
         return [self.cards[line.fold, card] for card in line.cards]
 
@@ -65,7 +71,8 @@ class RunRecords:
                 return f"the answers of the arm {name!r} are not those to the questions in evaluated.jsonl"
             if any(not 0 <= (line.reward or 0) <= 1 for line in lines.values()):
                 return f"the arm {name!r} has a reward outside 0 to 1"
-        if any((line.fold, card) not in self.cards for line in self.answers.values() for card in line.cards):
+        showing = [*self.answers.values(), *self.arms[self.card_arm].values()]
+        if any((line.fold, card) not in self.cards for line in showing for card in line.cards):
             return "cards.jsonl lacks a card that was shown"
         if any(not 0 <= question.chance < 1 for question in self.questions.values()):
             return "evaluated.jsonl has a chance outside 0 to 1"

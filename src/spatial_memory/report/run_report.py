@@ -48,6 +48,7 @@ def write_run_report(folder: Path) -> Path:
         after=summary.arms[summary.method],
         learned=learning_text(summary.learning) if summary.learning else "",
         bank_size=sum(card.fold == 0 for card in run.cards.values()),
+        cards_shown=any(line.cards for line in run.arms[run.card_arm].values()),
         gallery=gallery,
         tones=OUTCOMES,
         calls=sum(summary.calls.values()),

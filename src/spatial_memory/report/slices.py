@@ -43,10 +43,10 @@ class Slice:
         return len(self.lines), percent(self.before), percent(self.after), *gain_cells(self.gain)
 
 
-def graded(run: RunRecords) -> list[Scored]:
-    """The method's answers to the questions that neither it nor the no-memory arm failed."""
+def graded(run: RunRecords, arm: str) -> list[Scored]:
+    """An arm's answers to the questions that neither it nor the no-memory arm failed."""
     baseline = run.arms[NO_MEMORY]
-    return [line for line in run.answers.values() if line.reward is not None and baseline[line.id].reward is not None]
+    return [line for line in run.arms[arm].values() if line.reward is not None and baseline[line.id].reward is not None]
 
 
 def grouped(items: Iterable[Item], labels_of: Callable[[Item], Iterable[str]]) -> dict[str, list[Item]]:
@@ -57,7 +57,7 @@ def grouped(items: Iterable[Item], labels_of: Callable[[Item], Iterable[str]]) -
     return groups
 
 
-def sliced(run: RunRecords, labels_of: Callable[[Scored], Iterable[str]]) -> Mapping[str, Slice]:
+def sliced(run: RunRecords, arm: str, labels_of: Callable[[Scored], Iterable[str]]) -> Mapping[str, Slice]:
     """The largest first. A question may have several labels, or none."""
-    groups = sorted(grouped(graded(run), labels_of).items(), key=lambda group: (-len(group[1]), group[0]))
+    groups = sorted(grouped(graded(run, arm), labels_of).items(), key=lambda group: (-len(group[1]), group[0]))
     return {label: Slice(run, lines) for label, lines in groups}

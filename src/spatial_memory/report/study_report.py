@@ -54,7 +54,7 @@ def _write_cell_reports(folder: Path, study: Study) -> Links:
     """For one seed only, since each holds its pictures."""
     seed = min((cell.seed for cell in study.cells), default=0)
     links = {}
-    for cell in study.cells:
+    for cell in {cell.folder: cell for cell in study.cells}.values():  # experiments share runs
         home = (folder / cell.folder).resolve()
         if folder.resolve() not in home.parents:
             raise InputError(f"{folder / STUDY_FILE} names a run outside its folder: {cell.folder!r:.200}")

@@ -1,0 +1,105 @@
+import io
+import json
+
+import PIL.Image
+import pytest
+
+from spatial_memory import Agent, load_problems, write_report
+from spatial_memory.values import CardScore
+from tests.report.folders import answer, card, jpeg, paired, question, write_run
+from tests.support.browser import off_thread
+
+MARKUP = "</script><!--blocks--><script>document.title='ran'</script><img src=x onerror=alert(1)>\"'{{7*7}}"
+
+
+def opened(page, folder):
+    page.goto(write_report(folder).as_uri())
+    return page
+
+
+def listed(page):
+    return page.locator("#tiles .id").all_inner_texts()
+
+
+def test_the_gallery_filters_searches_and_pages(page, tmp_path):
+    before, after = [0, 1, 0.5, 0.2, 1, *[1] * 20], [1, 0, 0.5, 0.7, None, *[1] * 20]
+    questions, scored = paired(before, after)
+    questions[3] = question(3, category="depth")
+    scored[26] = answer(1, "sma", 0, ["c"])
+    opened(page, write_run(tmp_path, questions, scored, [card("c", 0.5, transferable_lesson="Mind the Horizon.")]))
+    assert len(listed(page)) == 12
+    page.click("#more")
+    page.click("#more")
+    assert len(set(listed(page))) == 25 and page.is_hidden("#more")
+    for outcome, ids in {"Broke": ["q1"], "Left wrong": ["q2"], "Failed": ["q4"], "Fixed": ["q0", "q3"]}.items():
+        page.click(f".filters button[value='{outcome}']")
+        assert listed(page) == ids
+    page.select_option(".filters select", "depth")
+    assert listed(page) == ["q3"]
+    page.fill(".filters input", "horizon")
+    assert page.inner_text("#count") == "No question matches."
+    page.select_option(".filters select", "")
+    page.click(".filters button[value='']")
+    assert listed(page) == ["q1"]
+    assert all(text in page.inner_text("#tiles") for text in ("Reply 1 of none", "Reply 1 of sma", "Mind the Horizon."))
+
+
+@pytest.mark.parametrize("gold", ["mask.png", [[0.5, 0], [0.99, 0], [0.99, 0.5], [0.5, 0.5]]])
+def test_points_and_the_gold_region_lie_where_they_belong(page, tmp_path, gold):
+    (tmp_path / "photo.jpg").write_bytes(jpeg("black"))
+    mask = PIL.Image.new("L", (200, 100))
+    mask.paste(1, (100, 0, 200, 50))
+    mask.save(tmp_path / "mask.png")
+    row = {"question": "Point to the mug.", "image": "photo.jpg", "kind": "point", "answer": gold}
+    (tmp_path / "q.jsonl").write_text(json.dumps(row))
+    agent = Agent(lambda request: "Final Answer: [(0.25, 0.75)]", embedder=lambda texts: [[1.0]] * len(texts))
+    off_thread(lambda: agent.evaluate(load_problems(tmp_path / "q.jsonl"), out=tmp_path / "run"))
+    shot = PIL.Image.open(io.BytesIO(opened(page, tmp_path / "run").locator(".frame").screenshot())).convert("RGB")
+
+    def colour(x, y):
+        red, green, _ = shot.getpixel((x * shot.width, y * shot.height))
+        return "orange" if red > 200 else "green" if green > 100 else "black"
+
+    assert shot.width / shot.height == pytest.approx(2, abs=0.03)
+    found = [colour(x, y) for y in (0.25, 0.75) for x in (0.25, 0.75)]
+    assert found == ["black", "green", "orange", "black"]
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    text = MARKUP + "w" * 200
+    questions = [question(0, question=text, options=[text], answer=text, category=text, abilities=[text])]
+    scored = [answer(0, arm, 1, [text] * (arm == "sma"), reply=text, tactic=text) for arm in ("none", "sma")]
+    cards = [card(text, CardScore(text, 0.5, 1), transferable_lesson=text, task=text)]
+    return write_run(tmp_path, questions, scored, cards, notes=[text], warnings=[text], more_settings={text: text})
+
+
+def test_text_stays_text_and_nothing_is_fetched(page, awkward):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    opened(page, awkward)
+    for place in ("[role=alert]", ".policy", "#figure-by-category", "#cards", "#tiles h3", "#tiles pre", ".settings"):
+        assert MARKUP in page.locator(place).first.inner_text()
+    assert page.title() != "ran" and page.locator("img").count() == 0
+    assert requests == [(awkward / "report.html").as_uri()]
+    assert "default-src 'none'" in page.get_attribute("meta[http-equiv]", "content")
+
+
+def test_it_fits_a_phone_and_follows_the_colour_scheme(page, awkward):
+    page.set_viewport_size({"width": 360, "height": 740})
+    opened(page, awkward)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    colours = []
+    for media, scheme in (("screen", "light"), ("screen", "dark"), ("print", "dark")):
+        page.emulate_media(media=media, color_scheme=scheme)
+        colours.append(page.evaluate("getComputedStyle(document.body).color"))
+    assert colours[0] == colours[2] != colours[1]
+
+
+def test_a_table_downloads_as_the_file_beside_the_report(page, awkward):
+    opened(page, awkward)
+    for label, suffix in {"CSV": "csv", "Markdown": "md", "LaTeX": "tex"}.items():
+        with page.expect_download() as started:
+            page.locator("#figure-by-category").get_by_role("link", name=label).click()
+        assert started.value.suggested_filename == f"by-category.{suffix}"
+        assert started.value.path().read_bytes() == (awkward / f"tables/by-category.{suffix}").read_bytes()
