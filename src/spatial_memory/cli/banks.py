@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 def register(add_parser: AddParser) -> None:
+    from spatial_memory.cli import upkeep  # which builds on this module
+
     about = "Look into a bank, move its cards, or keep it in shape."
     actions = add_parser("bank", help=about, description=about).add_subparsers(metavar="ACTION", required=True)
 
@@ -28,6 +30,7 @@ def register(add_parser: AddParser) -> None:
     action("show", show_card).add_argument("id", nargs="?", metavar="ID", help="a card's id, or the start of it")
     action("export", export_cards).add_argument("file", type=Path, metavar="FILE.jsonl")
     action("import", import_cards).add_argument("file", type=Path, metavar="FILE.jsonl")
+    upkeep.register(action)
 
 
 def opened(arguments: Arguments, *, create: bool = False) -> "Bank":

@@ -45,6 +45,11 @@ class Database(ABC):
         if rows:
             connection.execute(self.insert(table).on_conflict_do_nothing(), rows)
 
+    def load(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+        """Inserts, in order, any number of rows that are known to be new."""
+        if rows:
+            connection.execute(table.insert(), rows)
+
     def close(self) -> None:
         self.background.shutdown()
         self._engine.dispose()
@@ -59,6 +64,10 @@ class Database(ABC):
     @abstractmethod
     def change_schema(self) -> AbstractContextManager[Connection]:
         """A write that only one process is in at a time."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Rewrites the database's files, where deleted rows linger."""
 
     @abstractmethod
     def has_room_beside(self, tables: list[str]) -> bool:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 from sqlalchemy import bindparam, func, select
 
-from spatial_memory.store import tables
+from spatial_memory.store import barred, tables
 from spatial_memory.store.rows import Row, row_of
 from spatial_memory.store.store import Store
 from spatial_memory.values import Reply, Usage
@@ -58,7 +58,7 @@ class Journal:
         if not batch:
             return
         with self._database.write() as connection:
-            self._database.add_new(connection, tables.replies, list(batch.values()))
+            self._database.add_new(connection, tables.replies, barred.admitted_replies(connection, batch.values()))
         with self._lock:
             for key in batch:
                 self._unwritten.pop(key, None)

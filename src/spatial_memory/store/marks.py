@@ -1,13 +1,27 @@
 """Retiring and merging are marks on cards: the cards and episodes themselves never change."""
 
-from collections.abc import Mapping, Set
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import astuple, dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 from sqlalchemy import Connection, or_, select
 
 from spatial_memory.store import tables
-from spatial_memory.values import Episode, InputError
+from spatial_memory.values import Card, Episode, InputError, Source
+
+FOR_GOOD = 0  # the batch of the marks that no undo lifts
+
+
+@dataclass(frozen=True)
+class PooledSource(Source):
+    """A survivor's source, which is also tied to those of the cards merged into it."""
+
+    pooled: tuple[str, ...] = ()
+
+    @property
+    def ties(self) -> frozenset[str]:
+        return super().ties.union(self.pooled)
 
 
 def read_marks(connection: Connection, revision: int) -> dict[str, str | None]:
@@ -29,9 +43,28 @@ def check_marks(retired: Set[str], merged: Mapping[str, str], live: Set[str]) ->
         raise InputError(f"The card {error.args[1][0]!r} can't be merged into itself.") from None
 
 
+def survivors_of(marks: Mapping[str, str | None]) -> dict[str, str]:
+    return _survivors({card: into for card, into in marks.items() if into is not None})
+
+
+def live_cards(cards: Sequence[Card], marks: Mapping[str, str | None]) -> list[Card]:
+    """A survivor stands for the cards merged into it, so it is no more independent of their sources than they were."""
+    survivors, absorbed = survivors_of(marks), defaultdict[str, list[Source]](list)
+    for card in cards:
+        if card.source and card.id in survivors:
+            absorbed[survivors[card.id]].append(card.source)
+    return [_pooled(card, absorbed[card.id]) if card.id in absorbed else card for card in cards if card.id not in marks]
+
+
+def _pooled(card: Card, absorbed: Sequence[Source]) -> Card:
+    own = card.source or absorbed[0]
+    more = sorted({tie for source in absorbed for tie in source.ties} - own.ties)
+    return replace(card, source=replace(PooledSource(*astuple(own)), pooled=tuple(more)) if more else own)
+
+
 def credit_survivors(episodes: list[Episode], marks: Mapping[str, str | None]) -> list[Episode]:
     """The episodes, naming the card that survived wherever they showed one that was merged."""
-    survivors = _survivors({card: into for card, into in marks.items() if into is not None})
+    survivors = survivors_of(marks)
     if not survivors:
         return episodes
     return [

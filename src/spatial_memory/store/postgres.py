@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import psycopg
 from sqlalchemy import URL, Connection, Table, create_engine, func, make_url, select
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import ArgumentError
 
 from spatial_memory.store.database import Database
+from spatial_memory.store.tables import metadata
 from spatial_memory.values import InputError, RunStopped, SmaError
 
 SCHEMA_LOCK = int.from_bytes(b"sma_bank")
@@ -41,6 +44,22 @@ class Postgres(Database):
         with self.write() as connection:
             connection.execute(select(func.pg_advisory_xact_lock(SCHEMA_LOCK)))
             yield connection
+
+    def load(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+        if not rows:
+            return
+        encoders = {name: table.c[name].type.bind_processor(connection.dialect) for name in rows[0]}
+        columns = ", ".join(f'"{name}"' for name in encoders)
+        try:
+            with connection.connection.cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row([encode(row[name]) if encode else row[name] for name, encode in encoders.items()])
+        except psycopg.Error as error:
+            raise self._explain(error) from error
+
+    def scrub(self) -> None:
+        with self._connection() as connection:  # the planner's statistics quote rows too
+            connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(metadata.tables)}")
 
     def has_room_beside(self, tables: list[str]) -> bool:
         return not any(table.startswith("sma_") for table in tables)

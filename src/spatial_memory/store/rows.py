@@ -19,7 +19,8 @@ def row_of(value: Any) -> Row:
 
 
 def source_rows(sources: Iterable[Source | None]) -> dict[Source | None, Row]:
-    contents = {source: row_of(source) for source in set(sources) if source}
+    names = [field.name for field in fields(Source)]
+    contents = {source: {name: getattr(source, name) for name in names} for source in set(sources) if source}
     return {
         source: {"key": digest(content), "question": source.question, "fields": content}
         for source, content in contents.items()

@@ -66,6 +66,15 @@ class Sqlite(Database):
         with self.write() as connection:
             yield connection
 
+    def scrub(self) -> None:
+        with self._write_turn, self._connection() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise RunStopped(
+                    f"Another program is reading {self.location}, so its files still hold deleted text. "
+                    "Stop it, and run the same command."
+                )
+
     def has_room_beside(self, tables: list[str]) -> bool:
         return not tables
 

@@ -107,6 +107,14 @@ runs = Table(
     Column("revision", BigInteger, nullable=False),
 )
 
+# What may not be stored or replayed again. See barred.py.
+barred = Table(
+    "sma_barred",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", AnyText, primary_key=True),
+)
+
 vectors = Table(
     "sma_vectors",
     metadata,

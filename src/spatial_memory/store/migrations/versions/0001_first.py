@@ -83,6 +83,7 @@ def upgrade() -> None:
         sa.Column("due", sa.Double),
         key=["id"],
     )
+    _table("sma_barred", *_required(sa.Text, "kind", "key"), key=["kind", "key"])
     for column in ("completion", "expires", "due"):
         op.create_index(f"sma_served_{column}_idx", "sma_served", [column])
 

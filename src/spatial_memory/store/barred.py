@@ -1,0 +1,103 @@
+"""What upkeep took out stays out, whoever writes to the bank next. Only ids and digests are kept to that end."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, bindparam, select
+
+from spatial_memory.store import tables
+from spatial_memory.store.database import Database
+from spatial_memory.store.marks import FOR_GOOD
+from spatial_memory.store.rows import Row
+from spatial_memory.values import Card, Episode, InputError, digest
+
+if TYPE_CHECKING:
+    from spatial_memory.store.store import Store
+
+CARD = "card"  # by its id
+LESSON = "lesson"  # any card written from a question, by the question's digest
+SOURCE = "source"  # all that comes from a question, by its digest
+RUN = "run"  # its steps can no longer be replayed by position
+
+_log = logging.getLogger(__name__)
+
+
+def read(connection: Connection) -> defaultdict[str, set[str]]:
+    """The keys of each kind."""
+    keys = defaultdict[str, set[str]](set)
+    for kind, key in connection.execute(select(tables.barred)):
+        keys[kind].add(key)
+    return keys
+
+
+def bar(database: Database, connection: Connection, kind: str, keys: Iterable[str]) -> None:
+    database.add_new(connection, tables.barred, [{"kind": kind, "key": key} for key in sorted(keys)])
+
+
+def lift(store: "Store") -> int:
+    """Lets the bank take in again what it forgot. Returns how many bars there were."""
+    with store.database.write() as connection:
+        return connection.execute(tables.barred.delete().where(tables.barred.c.kind != RUN)).rowcount
+
+
+def require_replayable(database: Database, connection: Connection, run: str) -> None:
+    if connection.scalar(select(tables.barred.c.key).filter_by(kind=RUN, key=run)):
+        raise InputError(
+            f"{database.location} has already learned from these rows with these settings, and `bank forget` or "
+            "`bank merge` has changed that record, so the run can't resume. The bank is fine to use. To learn more, "
+            "change --seed or the rows (and, for `sma run`, --out)."
+        )
+
+
+def admitted(
+    database: Database, connection: Connection, episodes: Sequence[Episode], cards: Sequence[Card]
+) -> tuple[Sequence[Episode], Sequence[Card]]:
+    """Without what was forgotten. A run that loses anything here is barred, since its record now has a gap."""
+    keys = read(connection)
+    if not keys[CARD] and not keys[SOURCE]:
+        return episodes, cards
+    gone = {episode.id for episode in episodes if episode.source.question in keys[SOURCE]}
+    refused = {card.id: card for card in cards if bars_card(keys, card.id, card.source and card.source.question)}
+    if not gone and not refused:
+        return episodes, cards
+    gaps = gone | {card.episode for card in refused.values()}
+    runs = {episode.run for episode in episodes if episode.run and episode.id in gaps}
+    if not runs or runs - keys[RUN]:
+        _log.warning(
+            "The bank was told to forget some of these rows or their cards, and does not store them again. "
+            "`sma bank forget BANK --allow-again` lifts that."
+        )
+    bar(database, connection, RUN, runs)
+    texts = [episode.source.task for episode in episodes if episode.id in gone]
+    texts += [text for card in refused.values() for text in (card.task, card.transferable_lesson)]
+    unwanted = tables.vectors.delete().where(tables.vectors.c.key == bindparam("digest"))
+    connection.execute(unwanted, [{"digest": digest(text)} for text in texts])
+    return [episode for episode in episodes if episode.id not in gone], [c for c in cards if c.id not in refused]
+
+
+def bars_card(keys: defaultdict[str, set[str]], id: str, question: str | None) -> bool:
+    return id in keys[CARD] or question in keys[LESSON] or question in keys[SOURCE]
+
+
+def admitted_replies(connection: Connection, replies: Iterable[Row]) -> list[Row]:
+    keys = read(connection)
+    return [reply for reply in replies if not bars_reply(keys, reply["phase"], reply["question"])]
+
+
+def bars_reply(keys: defaultdict[str, set[str]], phase: str, question: str) -> bool:
+    return question in keys[SOURCE] or (phase == "reflect" and question in keys[LESSON])
+
+
+def keep_retired(connection: Connection, new: Sequence[Card]) -> None:
+    """Retires a card that learning wrote in place of a retired one. It is stored, so that its run can resume."""
+    written = {card.id: card.source.question for card in new if card.episode and card.source}
+    if not written:
+        return
+    cards, marks, sources = tables.cards, tables.marks, tables.sources
+    marked = marks.join(cards, cards.c.id == marks.c.card).join(sources, sources.c.key == cards.c.source)
+    standing = (marks.c.undone.is_(None), marks.c.batch != FOR_GOOD)
+    retired = set(connection.scalars(select(sources.c.question).select_from(marked).where(*standing)))
+    if again := [{"batch": FOR_GOOD, "card": id} for id, question in written.items() if question in retired]:
+        connection.execute(marks.insert(), again)

@@ -1,0 +1,152 @@
+"""Moving a bank's contents in bulk, each time in one transaction."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, literal, select
+
+from spatial_memory.store import barred, tables
+from spatial_memory.store.marks import read_marks
+from spatial_memory.store.rows import Row
+from spatial_memory.store.store import NEXT_REVISION, Store
+from spatial_memory.values.hashing import stable_uuid
+
+_CONTENTS = [table for table in tables.metadata.sorted_tables if table is not tables.bank]
+_ROWS_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class Merged:
+    """How much was new. The cards include those that arrived retired."""
+
+    cards: int
+    episodes: int
+
+
+def copy_bank(origin: Store, target: Store) -> Merged | None:
+    """Copies everything, so that runs resume and undo works there. None unless the target is empty."""
+    if origin.database is target.database:
+        return Merged(0, 0)
+    with origin.database.read() as old, target.database.write() as new:
+        new.execute(NEXT_REVISION)  # keeps other writers out
+        if _settings(new) or any(new.scalar(select(literal(1)).select_from(table).limit(1)) for table in _CONTENTS):
+            new.rollback()
+            return None
+        for table in _CONTENTS:
+            for part in old.execute(_in_order(table)).mappings().partitions(_ROWS_AT_ONCE):
+                target.database.load(new, table, list(map(dict, part)))
+        new.execute(tables.bank.update().values(dict(old.execute(select(tables.bank)).mappings().one())))
+        return Merged(_count(new, tables.cards), _count(new, tables.episodes))
+
+
+def merge_banks(origin: Store, target: Store) -> Merged:
+    """Adds the cards and episodes that the target lacks and has not forgotten. A new card keeps its mark."""
+    with origin.database.read() as old:
+        settings, bars = _settings(old), barred.read(old)
+        sources = {row["key"]: row for row in _rows(old, tables.sources)}
+        cards, episodes = _rows(old, tables.cards), _rows(old, tables.episodes)
+        marks = read_marks(old, old.execute(select(tables.bank.c.revision)).scalar_one())
+        vectors = _rows(old, tables.vectors, tables.vectors.c.embedder == settings.get("embedder"))
+
+    database = target.database
+    with database.write() as new:
+        revision = new.execute(NEXT_REVISION).scalar_one()
+        own_bars = barred.read(new)
+        question = {key: source["question"] for key, source in sources.items()}
+        cards = [row for row in cards if not barred.bars_card(own_bars, row["id"], question.get(row["source"]))]
+        episodes = [row for row in episodes if question[row["source"]] not in own_bars[barred.SOURCE]]
+
+        cards, card_ids = _unknown(cards, _rows(new, tables.cards), _card_content)
+        for episode in episodes:
+            episode["cards"] = tuple(card_ids.get(id, id) for id in episode["cards"])
+        episodes, episode_ids = _unknown(episodes, _rows(new, tables.episodes), _episode_content)
+        if not cards and not episodes:
+            new.rollback()
+            return Merged(0, 0)
+
+        for card in cards:
+            card.update(revision=revision, episode=episode_ids.get(card["episode"], card["episode"]))
+        for episode in episodes:
+            episode.update(revision=revision, settled=None, step=None)  # no step: it is never replayed here
+        database.load(new, tables.cards, cards)
+        database.load(new, tables.episodes, episodes)
+        used = {row["source"] for row in (*cards, *episodes)} - set(new.scalars(select(tables.sources.c.key)))
+        database.load(new, tables.sources, [sources[key] for key in used if key])
+        marks = {card_ids.get(id, id): into and card_ids.get(into, into) for id, into in marks.items()}
+        carried = [card["id"] for card in cards if card["id"] in marks]
+        database.load(new, tables.marks, [{"batch": revision, "card": id, "merged_into": marks[id]} for id in carried])
+        bars[barred.RUN] = {episode["run"] for episode in episodes if episode["run"]}
+        for kind, keys in bars.items():
+            barred.bar(database, new, kind, keys)
+
+        own_settings = _settings(new) or settings
+        new.execute(tables.bank.update().values(settings=own_settings or None))
+        forgets = own_bars[barred.CARD] or own_bars[barred.SOURCE]  # then any vector may be of a forgotten text
+        if own_settings.get("embedder") == settings.get("embedder") and not forgets:
+            database.add_new(new, tables.vectors, vectors)
+    return Merged(len(cards), len(episodes))
+
+
+def replace_embedder(store: Store, settings: Mapping[str, Any], vectors: Mapping[str, NDArray[np.float32]]) -> None:
+    """Drops all that the old embedder gave. `settings` names the new one."""
+    rows = [
+        {"embedder": settings["embedder"], "key": key, "vector": np.asarray(vector, "<f4").tobytes()}
+        for key, vector in vectors.items()
+    ]
+    with store.database.write() as connection:
+        connection.execute(tables.bank.update().values(settings=dict(settings)))
+        connection.execute(tables.snapshots.delete())
+        connection.execute(tables.vectors.delete())
+        store.database.load(connection, tables.vectors, rows)
+
+
+def _unknown(
+    theirs: Sequence[Row], own: Sequence[Row], content: Callable[[Row], list[object]]
+) -> tuple[list[Row], dict[str, str]]:
+    """Their rows that are new, and the ids here of those that go by another.
+
+    Two banks can give one id to different things, as when both made the same run. The newcomer then takes an alias
+    made from its content, which is recognised if it ever comes back.
+    """
+
+    def alias(row: Row) -> str:
+        return stable_uuid("merged", row["id"], content(row))
+
+    known = {row["id"]: row for row in own}
+    ids: dict[str, str] = {}
+    for row in theirs:
+        if (rival := known.get(row["id"])) and content(rival) != content(row):
+            ids |= {row["id"]: alias(row), alias(rival): rival["id"]}
+    renamed = {(id := ids.get(row["id"], row["id"])): row | {"id": id} for row in theirs}
+    return [row for id, row in renamed.items() if id not in known], ids
+
+
+def _card_content(row: Row) -> list[object]:
+    return [row[name] for name in ("task", "summary", "transferable_lesson", "output")]
+
+
+def _episode_content(row: Row) -> list[object]:
+    """A production episode is the same one with or without its outcome."""
+    return [row["run"] and row["reward"], *(row[name] for name in ("source", "solver", "cards", "tactic", "draw"))]
+
+
+def _in_order(table: Table) -> Select[Any]:
+    """Without positions, which each database deals out for itself."""
+    return select(*(column for column in table.c if column.name != "position")).order_by(*table.primary_key)
+
+
+def _rows(connection: Connection, table: Table, *where: ColumnElement[bool]) -> list[Row]:
+    found = connection.execute(_in_order(table).where(*where))
+    names = list(found.keys())
+    return [dict(zip(names, row, strict=True)) for row in found]
+
+
+def _settings(connection: Connection) -> dict[str, Any]:
+    return connection.scalar(select(tables.bank.c.settings)) or {}
+
+
+def _count(connection: Connection, table: Table) -> int:
+    return connection.execute(select(func.count()).select_from(table)).scalar_one()

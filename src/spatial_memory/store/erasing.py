@@ -1,0 +1,130 @@
+"""Deleting cards and questions from every table that can hold something of them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Column, Connection, select
+
+from spatial_memory.store import barred, rows, tables
+from spatial_memory.store.marks import read_marks, survivors_of
+from spatial_memory.store.store import NEXT_REVISION, Store
+from spatial_memory.values import Card, Source, digest
+
+_KEYS_AT_ONCE = 5000  # well under what either database lets a statement hold
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """All that a bank holds text of, retired or not."""
+
+    cards: list[Card]
+    sources: list[Source]
+    survivors: dict[str, str]  # of the merged cards
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """Applies to a bank, and equally to the journal and the fold banks of its run."""
+
+    cards: Collection[Card]
+    questions: Collection[str]  # digests
+    quotes: Collection[str]  # a reply that holds one of these goes too
+    steps: Collection[tuple[str | None, int | None]]  # the runs and steps whose replies were shown one of the cards
+
+
+def holdings(store: Store) -> Holdings:
+    with store.database.read() as connection:
+        sources = rows.read_sources(connection)
+        marks = read_marks(connection, connection.execute(select(tables.bank.c.revision)).scalar_one())
+        return Holdings(rows.read_cards(connection, sources), list(sources.values()), survivors_of(marks))
+
+
+def steps_showing(store: Store, cards: set[str]) -> set[tuple[str | None, int | None]]:
+    query = select(*tables.episodes.c["run", "step", "cards"]).where(tables.episodes.c.step.is_not(None))
+    with store.database.read() as connection:
+        return {(run, step) for run, step, shown in connection.execute(query) if not cards.isdisjoint(shown)}
+
+
+def served_questions(store: Store, text: str) -> set[str]:
+    """The digests of the gateway's questions whose content holds this text."""
+    query = select(*tables.served.c["question", "content"]).where(tables.served.c.content.is_not(None))
+    with store.database.read() as connection:
+        return {question for question, content in connection.execute(query) if text in json.dumps(content)}
+
+
+def erase(store: Store, erasure: Erasure, *, dry_run: bool) -> dict[str, int]:
+    """Returns how many rows went, by what they are. Their bytes linger until the database is scrubbed."""
+    bars = defaultdict[str, set[str]](set)
+    bars[barred.CARD] = {card.id for card in erasure.cards}
+    bars[barred.LESSON] = {card.source.question for card in erasure.cards if card.source}
+    bars[barred.SOURCE] = set(erasure.questions)
+    with store.database.write() as connection:
+        connection.execute(NEXT_REVISION)
+        counts = _erase_evidence(connection, erasure) | _erase_replies(connection, erasure, bars)
+        connection.execute(tables.snapshots.delete())
+        bars[barred.RUN] = set(connection.scalars(select(tables.runs.c.run)))
+        for kind, keys in bars.items():
+            barred.bar(store.database, connection, kind, keys)
+        if dry_run:
+            connection.rollback()
+    return counts
+
+
+def _erase_evidence(connection: Connection, erasure: Erasure) -> dict[str, int]:
+    sources = rows.read_sources(connection)
+    erased = {key for key, source in sources.items() if source.question in erasure.questions}
+    twins = set(map(_words, erasure.cards))  # in a fold bank the same card has another id
+    cards = rows.read_cards(connection, sources)
+    ids = {c.id for c in cards if _words(c) in twins or (c.source and c.source.question in erasure.questions)}
+    counts = {
+        "cards": _delete(connection, tables.cards.c.id, ids),
+        "episodes": _delete(connection, tables.episodes.c.source, erased),
+    }
+    _delete(connection, tables.marks.c.card, ids)
+    _delete(connection, tables.marks.c.merged_into, ids)  # those came from elsewhere, and are live again
+    used = set(connection.scalars(select(tables.cards.c.source).union(select(tables.episodes.c.source))))
+    _delete(connection, tables.sources.c.key, sources.keys() - used)
+
+    # Methods embed texts of their own making, so only the vectors of texts known to remain are kept.
+    remaining = [text for card in cards if card.id not in ids for text in (card.task, card.transferable_lesson)]
+    remaining += [source.task for key, source in sources.items() if key in used]
+    stored = set(connection.scalars(select(tables.vectors.c.key)))
+    _delete(connection, tables.vectors.c.key, stored.difference(map(digest, remaining)))
+    return counts
+
+
+def _erase_replies(connection: Connection, erasure: Erasure, bars: defaultdict[str, set[str]]) -> dict[str, int]:
+    quotes = [json.dumps(quote)[1:-1] for quote in erasure.quotes]
+
+    def quoting(content: object) -> bool:
+        return any(map(json.dumps(content).__contains__, quotes))
+
+    replies = [
+        row.key
+        for row in connection.execute(select(tables.replies))
+        if barred.bars_reply(bars, row.phase, row.question)
+        or (row.phase == "learn" and (row.run, row.step) in erasure.steps)
+        or quoting(row.reply)
+    ]
+    served = [
+        row.id
+        for row in connection.execute(select(tables.served))
+        if row.question in erasure.questions or quoting(row.content)
+    ]
+    return {
+        "replies": _delete(connection, tables.replies.c.key, replies),
+        "served": _delete(connection, tables.served.c.id, served),
+    }
+
+
+def _words(card: Card) -> tuple[str | None, ...]:
+    return card.source and card.source.question, card.task, card.summary, card.transferable_lesson, card.output
+
+
+def _delete(connection: Connection, column: Column[Any], keys: Iterable[str]) -> int:
+    keys = list(keys)
+    parts = (keys[start : start + _KEYS_AT_ONCE] for start in range(0, len(keys), _KEYS_AT_ONCE))
+    return sum(connection.execute(column.table.delete().where(column.in_(part))).rowcount for part in parts)

@@ -1,0 +1,1 @@
+"""Keeping a bank in shape: tidying, forgetting and changing its embedder."""
