@@ -1,0 +1,1 @@
+"""The gateway: a model's server, with the bank's memory in front of it."""

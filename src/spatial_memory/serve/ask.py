@@ -1,0 +1,73 @@
+"""POST /v1/ask: a question in parts, answered as `sma eval` would, with cards and tactics."""
+
+import asyncio
+from dataclasses import asdict, replace
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict, Field
+
+from spatial_memory.data.cells import MAX_TEXT
+from spatial_memory.loop.calls import Calls, Purpose
+from spatial_memory.memory.prompt import user_turn
+from spatial_memory.serve.answers import Asked
+from spatial_memory.serve.feedback import Feedback
+from spatial_memory.serve.recall import Recall
+from spatial_memory.serve.turns import check_images
+from spatial_memory.serve.wire import Refusal, read_form, respond
+from spatial_memory.settings import Setup
+from spatial_memory.values import Image, Kind, Query, RunStopped
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    question: str
+    images: list[str] = []
+    image: str | None = None
+    options: list[str] = []
+    kind: Kind | None = None
+    unit: str | None = Field(default=None, max_length=100)
+    learn: bool = True  # False: never a control or a trial, and not kept for feedback
+
+
+class Ask:
+    def __init__(self, setup: Setup, recall: Recall, feedback: Feedback | None) -> None:
+        self._team, self._recall, self._feedback = setup.team, recall, feedback
+        self._calls = Calls(None, setup.runtime.limits, setup.runtime.concurrency)
+
+    async def answer(self, request: web.Request) -> web.Response:
+        form = await read_form(request, _Form)
+        query = await asyncio.to_thread(_query, form)
+        choice = await self._recall.choose(query, "ask", measured=form.learn)
+        asked = Asked(query, choice, self._team.solver.name, "ask", form.kind)
+        try:
+            attempt = await self._team.answer(self._calls, query, choice.plan, Purpose("evaluate", query.digest))
+        except RunStopped as error:
+            raise Refusal(502, "upstream_failed", str(error)) from None
+        if attempt.status == "failed":
+            raise Refusal(422, "call_failed", attempt.error)
+        if self._feedback and form.learn:
+            await self._feedback.keep(asked, attempt)
+        cards = [
+            {name: getattr(recalled.card, name) for name in ("id", "task", "summary", "transferable_lesson")}
+            | {"similarity": recalled.similarity}
+            for recalled in choice.plan.cards
+        ]
+        answer = {name: getattr(attempt, name) for name in ("reply", "prediction", "status")}
+        memory = {"memory": choice.memory, "cards": cards, "tactic": choice.plan.tactic}
+        return respond({"episode": asked.id, **answer, **memory, "cost": asdict(attempt.cost)}, headers=asked.headers)
+
+
+def _query(form: _Form) -> Query:
+    urls = [*filter(None, [form.image]), *form.images]
+    check_images(urls)
+    if sum(map(len, [form.question, *form.options])) > MAX_TEXT:
+        raise Refusal(413, "question_too_long", f"The question is over the limit of {MAX_TEXT:,} characters.")
+    if form.kind is not None and (form.kind == "choice") != bool(form.options):
+        raise Refusal(400, "invalid_request", "A question has options exactly when its kind is choice.")
+    kind = form.kind or ("number" if form.unit and not form.options else None)
+    query = Query.of(form.question, [Image.from_url(url) for url in urls], form.options, kind)
+    user_turn(query, (), "")  # checks that each marker has its image
+    for image in query.images:
+        image.check()
+    return replace(query, unit=form.unit)

@@ -1,0 +1,127 @@
+"""Plans for live questions, from a policy that is held in memory and follows the bank."""
+
+import asyncio
+import random
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from spatial_memory.bank import Bank
+from spatial_memory.methods.base import Policy
+from spatial_memory.serve.batches import Batches
+from spatial_memory.serve.config import Config
+from spatial_memory.serve.gain import WINDOW_DAYS, LiveGain
+from spatial_memory.serve.metrics import Metrics
+from spatial_memory.serve.wire import log_fault
+from spatial_memory.settings import Setup
+from spatial_memory.store.served import ServedLog
+from spatial_memory.values import Card, CardScore, Plan, Query
+
+Route = Literal["chat", "ask"]
+# What memory gave a question: the policy's plan, a trial, nothing as a control, nothing that fits, or a failure.
+Memory = Literal["used", "explored", "control", "none", "failed"]
+
+POLL_SECONDS = 1.0
+_REST = 4  # times as long as a refit took, before the next
+_BATCH = 32
+
+
+class Choice(NamedTuple):
+    plan: Plan
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class View:
+    """The bank at one revision. Never changes."""
+
+    revision: int
+    policies: Mapping[Route, Policy]
+    cards: Mapping[str, Card]  # oldest first
+    scores: Mapping[str, CardScore]
+    gain: LiveGain
+
+
+class _Wanted(NamedTuple):
+    query: Query
+    route: Route
+    explore: bool
+
+
+class Recall:
+    def __init__(self, bank: Bank, setup: Setup, config: Config, metrics: Metrics) -> None:
+        self._bank, self._setup, self._config, self._metrics = bank, setup, config, metrics
+        self._random = random.Random()
+        self.view = self._load(None)
+        self._plans = Batches("Recall", self._plan_all, _BATCH)
+        self._refits = Batches[None, float]("The refit", lambda _: [self._refresh()], 1)
+
+    async def choose(self, query: Query, route: Route, *, measured: bool = True) -> Choice:
+        """Never fails: the question then goes on without memory. One that is not `measured` is never a trial."""
+        measured = measured and self._config.learn
+        if measured and self._random.random() < self._config.control:
+            choice = Choice(Plan(), "control")
+        else:
+            try:
+                with self._metrics.recall_seconds.time():
+                    explore = measured and self._random.random() < self._config.explore
+                    choice = await self._plans(_Wanted(query, route, explore))
+            except Exception as error:
+                log_fault("Questions go on without memory", error)
+                choice = Choice(Plan(), "failed")
+        self._metrics.recalls.labels(choice.memory).inc()
+        return choice
+
+    async def warm(self) -> None:
+        """Loads the embedder, so that the first question does not wait for it."""
+        loading = self._plans.submit(_Wanted(Query("Ready?"), "chat", False))
+        loading.add_done_callback(lambda done: done.exception())
+        await asyncio.wait([loading], timeout=10)
+
+    async def follow(self) -> None:
+        """Replicas look at different moments, so that one refits and the others take its stored snapshot."""
+        took = 0.0
+        while True:
+            await asyncio.sleep(max(POLL_SECONDS, _REST * took) * self._random.uniform(0.5, 1))
+            try:
+                took = await self._refits.submit(None)
+            except Exception as error:
+                self._metrics.faults.labels("refit").inc()
+                log_fault("The last policy stays in use", error)
+
+    async def close(self) -> None:
+        await asyncio.gather(self._plans.close(), self._refits.close())
+
+    def _plan_all(self, wanted: list[_Wanted]) -> list[Choice]:
+        view = self.view
+        groups = defaultdict[tuple[Route, bool], list[int]](list)
+        for place, (_, route, explore) in enumerate(wanted):
+            groups[route, explore and hasattr(view.policies[route], "explore")].append(place)
+        choices = {}
+        for (route, explore), places in groups.items():
+            policy, queries = view.policies[route], [wanted[place].query for place in places]
+            plans = policy.explore(queries, self._random) if explore else policy.plans(queries)  # type: ignore[attr-defined]
+            for place, plan in zip(places, plans, strict=True):
+                choices[place] = Choice(plan, "none" if plan == Plan() else "explored" if explore else "used")
+        return [choices[place] for place in range(len(wanted))]
+
+    def _refresh(self) -> float:
+        """The processor time that it took."""
+        started = time.thread_time()
+        if self._bank.store.revision() != self.view.revision:
+            self.view = self._load(self.view.revision)
+        return time.thread_time() - started
+
+    def _load(self, after: int | None) -> View:
+        setup, metrics = self._setup, self._metrics
+        snapshot = self._bank.snapshot(setup.method, setup.settings.model, save=self._config.learn, after=after)
+        policies: dict[Route, Policy] = {"chat": snapshot.policy(), "ask": snapshot.policy(setup.team.tactics_for)}
+        gain = LiveGain.of(*ServedLog(self._bank.store).tallies(time.time() - WINDOW_DAYS * 86400))
+        metrics.cards.set(len(snapshot.cards))
+        metrics.revision.set(snapshot.revision)
+        for figure in ("points", "low", "high"):
+            metrics.gain.labels(figure).set(float("nan") if gain.points is None else getattr(gain, figure))
+        cards = {card.id: card for card in snapshot.cards}
+        return View(snapshot.revision, policies, cards, policies["chat"].scores(), gain)

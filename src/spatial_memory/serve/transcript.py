@@ -1,0 +1,86 @@
+"""Reads a completion as it passes through, whole or as a stream of events."""
+
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from spatial_memory.models.chat_reply import read_reply
+from spatial_memory.models.failures import Failure
+from spatial_memory.serve.wire import Json
+from spatial_memory.values import Reply
+
+_SHORTEST_UNIQUE_ID = 20  # Ollama numbers its completions from 0 to 999
+_LONGEST_ID = 500
+_UNREADABLE = (Failure, LookupError, TypeError, ValueError, AttributeError)
+
+
+class Transcript:
+    """Bytes come out as they went in, except that a completion id too short to be unique becomes the episode's."""
+
+    def __init__(self, episode: str) -> None:
+        self._episode = episode
+        self._body: Json = {}
+        self._said: dict[str, list[str]] = {"content": [], "reasoning": [], "reasoning_content": []}
+        self._finish: str | None = None
+        self._unfinished_line = b""
+        self.completion_id = ""
+
+    @property
+    def finished(self) -> bool:
+        """Whether a stream's first choice has ended."""
+        return self._finish is not None
+
+    def whole(self, content: bytes) -> bytes:
+        with suppress(*_UNREADABLE):
+            self._body = orjson.loads(content)
+            if self._renamed(self._body):
+                return orjson.dumps(self._body)
+        return content
+
+    def piece(self, piece: bytes) -> bytes:
+        """The lines that this piece completes."""
+        *lines, self._unfinished_line = (self._unfinished_line + piece).split(b"\n")
+        return b"".join(self._line(line) + b"\n" for line in lines)
+
+    def rest(self) -> bytes:
+        """At the end of a stream."""
+        line = self._line(self._unfinished_line)
+        message = {name: "".join(pieces) for name, pieces in self._said.items()}
+        self._body["choices"] = [{"message": message, "finish_reason": self._finish or "length"}]
+        return line
+
+    def reply(self) -> Reply | None:
+        """None where the server sent an error, or no completion."""
+        try:
+            return read_reply(self._body)
+        except _UNREADABLE:
+            return None
+
+    def _line(self, line: bytes) -> bytes:
+        if line.startswith(b"data:"):
+            with suppress(*_UNREADABLE):
+                chunk = orjson.loads(line[5:])
+                self._note(chunk)
+                if self._renamed(chunk):
+                    return b"data: " + orjson.dumps(chunk)
+        return line
+
+    def _note(self, chunk: Json) -> None:
+        self._body |= {name: chunk[name] for name in ("usage", "error") if chunk.get(name)}
+        for choice in chunk.get("choices") or ():
+            if not choice.get("index"):
+                delta = choice.get("delta") or {}
+                for name, pieces in self._said.items():
+                    pieces += [delta[name]] if isinstance(delta.get(name), str) else []
+                self._finish = choice.get("finish_reason") or self._finish
+
+    def _renamed(self, completion: Any) -> bool:
+        if "choices" not in completion:
+            return False
+        id = completion.get("id")
+        if isinstance(id, str) and _SHORTEST_UNIQUE_ID <= len(id) <= _LONGEST_ID:
+            self.completion_id = self.completion_id or id
+            return False
+        completion["id"] = self.completion_id = self.completion_id or f"chatcmpl-{self._episode}"
+        return True

@@ -1,0 +1,124 @@
+"""Finds the question in a chat request, and puts cards before it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from spatial_memory.data.wording import inline_options, without_format_order
+from spatial_memory.memory.prompt import render_cards
+from spatial_memory.serve.config import MAX_IMAGE_BYTES, MAX_IMAGES
+from spatial_memory.serve.wire import Json, Refusal
+from spatial_memory.values import IMAGE_MARKER, Image, InputError, Query, Recalled
+
+MAX_QUESTION_CHARS = 4000  # of a longer turn, the end counts
+
+# A sentence that says how to answer. It is the same for every question, so it would blur recall.
+_FORMAT_ORDER = re.compile(
+    r"(?:^|(?<=\?\s)|(?<=[^\s(]{2}[.!]\s))(?:please |just |only |then )?"
+    r"(?:answer|reply|respond|(?:end|finish|begin|start|put|format|give|write|state) (?:your|only|just)|output"
+    r"|return (?:only|just|json)|think step|(?:select|choose) (?:one|the (?:correct|best|right)) (?:option|answer)"
+    r"|your (?:final )?(?:answer|reply|response) (?:should|must)|the (?:last line|entire content) of your)\b"
+    r"(?:[^.?\n]|\.(?=\S)){0,300}+(?:\.|$) ?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NAMES_THE_QUESTION = re.compile(r":\s*(?:wh|how|is|are|point|count)\w*\s", re.IGNORECASE)
+_WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
+
+
+class Conversation:
+    """A chat request's messages. What is malformed is passed over: the model's server will say what is wrong."""
+
+    def __init__(self, body: Json, *, data_urls_only: bool) -> None:
+        messages = body.get("messages")
+        if not isinstance(messages, list) or not messages or not all(isinstance(item, dict) for item in messages):
+            raise Refusal(400, "invalid_request", "`messages` must be a list of one or more objects.")
+        self._turn: Json = next((message for message in reversed(messages) if message.get("role") == "user"), {})
+        parts = [part for message in messages for part in parts_of(message)]
+        for url in _addresses(parts):
+            _check_address(url, data_urls_only)
+        urls = list(filter(None, map(image_url, parts)))
+        check_images(urls)
+        self.images = tuple(map(_known_by_content, urls))
+
+    def query(self) -> Query | None:
+        """The last user turn, in the form that the bank's questions have. None where it has no text."""
+        text = ""
+        for part in parts_of(self._turn):
+            if words := text_of(part):
+                text += words if not text or text.endswith(IMAGE_MARKER) else f"\n{words}"
+            elif text and image_url(part):
+                text += IMAGE_MARKER
+        while text.endswith(IMAGE_MARKER):  # images after the whole question say no more than images before it
+            text = text.removesuffix(IMAGE_MARKER)
+        if not (text := text[-MAX_QUESTION_CHARS:].strip()):
+            return None
+        question, options = inline_options(_without_orders(text) or text)
+        if options and "\n" not in "".join(options[:-1]):
+            options[-1] = options[-1].partition("\n")[0]
+        return Query.of(question or text, self.images, options if question else ())
+
+    def add(self, cards: Sequence[Recalled]) -> None:
+        """Where `memory.prompt.user_turn` puts them: after the leading images, in the first text."""
+        if block := render_cards(cards):
+            if isinstance(self._turn["content"], str):
+                self._turn["content"] = block + self._turn["content"].lstrip()
+            else:
+                first = next(part for part in parts_of(self._turn) if text_of(part))
+                first["text"] = block + first["text"].lstrip()
+
+
+def parts_of(message: Json) -> list[Json]:
+    content = message.get("content")
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [part for part in (content if isinstance(content, list) else [content]) if isinstance(part, dict)]
+
+
+def text_of(part: Json) -> str:
+    text = part.get("text")
+    return text if isinstance(text, str) and text.strip() else ""
+
+
+def image_url(part: Json) -> str:
+    return _url(part.get("image_url"))
+
+
+def check_images(urls: Sequence[str]) -> None:
+    if len(urls) > MAX_IMAGES:
+        raise Refusal(413, "too_many_images", f"A request is over the limit of {MAX_IMAGES} images.")
+    if any(len(url) * 3 // 4 > MAX_IMAGE_BYTES for url in urls):
+        raise Refusal(413, "image_too_large", f"An image is over the limit of {MAX_IMAGE_BYTES >> 20} MB.")
+
+
+def _url(field: Any) -> str:
+    url = field.get("url") if isinstance(field, dict) else field
+    return url if isinstance(url, str) else ""
+
+
+def _addresses(parts: list[Json]) -> Iterator[str]:
+    for part in parts:
+        for name, field in part.items():
+            if (name.endswith("url") or name in ("image", "video", "audio")) and (url := _url(field)):
+                yield url
+
+
+def _check_address(url: str, data_urls_only: bool) -> None:
+    """Some servers open a path or a file: URL on their own disk, so neither is passed on."""
+    if url[:5].lower() != "data:" and (data_urls_only or not _WEB_ADDRESS.match(url)):
+        allowed = "a data URL" if data_urls_only else "a data URL or an http(s) URL"
+        raise Refusal(400, "invalid_image_url", f"An image or other media must be {allowed}.")
+
+
+def _known_by_content(url: str) -> Image:
+    """An address is never fetched, so its text stands for the image."""
+    try:
+        return Image.from_url(url)
+    except InputError:
+        return Image.of(url.encode())
+
+
+def _without_orders(text: str) -> str:
+    def kept(order: re.Match[str]) -> str:
+        return order[0] if _NAMES_THE_QUESTION.search(order[0]) else ""
+
+    return _FORMAT_ORDER.sub(kept, without_format_order(text)).strip()

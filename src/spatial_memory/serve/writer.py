@@ -1,0 +1,87 @@
+"""Writes the cards that feedback has queued in the bank, and erases the episodes that have expired."""
+
+import asyncio
+import contextlib
+import time
+
+from spatial_memory.loop.calls import Calls
+from spatial_memory.serve.answers import Content
+from spatial_memory.serve.metrics import Metrics
+from spatial_memory.serve.wire import log_fault
+from spatial_memory.settings import Setup
+from spatial_memory.store import Store
+from spatial_memory.store.served import Served, ServedLog
+
+TICK_SECONDS = 1.0
+LEASE_SECONDS = 8.0  # renewed at every tick, so it runs out only once its gateway is gone
+EXPIRY_SECONDS = 60.0
+
+
+class Writer:
+    """A card that fails to be written stays in the queue, and is taken up again when its lease runs out."""
+
+    def __init__(self, store: Store, setup: Setup, metrics: Metrics) -> None:
+        self._log, self._setup, self._metrics = ServedLog(store), setup, metrics
+        self._calls = Calls(None, setup.runtime.limits, setup.runtime.concurrency)
+        self._most = max(1, self._calls.concurrency(setup.team.reflector) // 4)  # leaves the server to live questions
+        self._writing: dict[str, asyncio.Task[None]] = {}
+        self._news = asyncio.Event()
+        self._renewed = 0.0
+        self.backlog = 0
+
+    def wake(self) -> None:
+        self._news.set()
+
+    async def write(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                self._news.clear()
+                try:
+                    for row in await asyncio.to_thread(self._take, list(self._writing)):
+                        if row.id not in self._writing:
+                            self._writing[row.id] = tasks.create_task(self._write(row))
+                except Exception as error:
+                    self._fault(error)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._news.wait(), TICK_SECONDS)
+
+    async def expire(self) -> None:
+        while True:
+            try:
+                while await asyncio.to_thread(self._log.expire):
+                    pass
+            except Exception as error:
+                self._metrics.faults.labels("expiry").inc()
+                log_fault("Expired episodes are yet to be erased", error)
+            await asyncio.sleep(EXPIRY_SECONDS)
+
+    def _take(self, writing: list[str]) -> list[Served]:
+        if time.monotonic() - self._renewed >= TICK_SECONDS or not self.backlog:
+            self._renewed = time.monotonic()
+            if writing:
+                self._log.hold(writing, LEASE_SECONDS)
+            self.backlog = self._log.backlog()
+            self._metrics.pending_cards.set(self.backlog)
+        free = self._most - len(writing)
+        return self._log.take(free, LEASE_SECONDS) if self.backlog and free else []
+
+    async def _write(self, row: Served) -> None:
+        team = self._setup.team
+        try:
+            content = Content.of(row)
+            problem = content.problem()
+            attempt = content.attempt(problem.query, team.points)
+            episode, card = await team.write_card(
+                self._calls, self._setup.method, problem, attempt, content.episode(row)
+            )
+            kept = await asyncio.to_thread(self._log.finish, episode, card)
+            self._metrics.reflections.labels((episode.skipped or "written") if kept else "dropped").inc()
+            self.wake()
+        except Exception as error:
+            self._fault(error)
+        finally:
+            del self._writing[row.id]
+
+    def _fault(self, error: Exception) -> None:
+        self._metrics.faults.labels("card").inc()
+        log_fault("Cards wait in the queue", error)
