@@ -12,6 +12,7 @@ from spatial_memory.cli.options import (
     add_labelled_run,
     add_solver,
     command,
+    names,
     options_of,
     positive,
 )
@@ -45,6 +46,8 @@ def register(add_parser: AddParser) -> None:
     for parser in (demo_parser, run_parser):
         parser.add_argument("--folds", type=positive, metavar="N", help="score every row, by cross-fitting")
         parser.add_argument("--test-share", type=float, metavar="SHARE", help="the share held out; default: 0.5")
+        controls = "further arms: blank-cards, no-image, vote, eta-0, and curve for the test accuracy of each pass"
+        parser.add_argument("--controls", type=names, default=[], metavar="A,B", help=controls)
     for parser in (demo_parser, run_parser, learn_parser, eval_parser):
         add_labelled_run(parser)
 
@@ -74,14 +77,17 @@ def run(arguments: Arguments) -> None:
 
     from spatial_memory.loop.progress import Progress
     from spatial_memory.run import Run
+    from spatial_memory.study.controls import Controls, check_controls, estimate_with
 
     _require_out(arguments)
     division = {name: getattr(arguments, name) for name in ("folds", "test_share", "limit")}
     job = Run.of(arguments.data, _setup(arguments), **division)
+    check_controls(arguments.controls, job.setup)
+    controls = Controls(arguments.controls) if arguments.controls else None
     if arguments.dry_run:
-        _show_estimate(arguments, job.estimate())
+        _show_estimate(arguments, estimate_with(arguments.controls, job))
     else:
-        _show_evaluation(arguments, asyncio.run(job.finish(arguments.out, Progress(True))))
+        _show_evaluation(arguments, asyncio.run(job.finish(arguments.out, Progress(True), controls=controls)))
 
 
 def learn(arguments: Arguments) -> None:

@@ -53,7 +53,7 @@ def add_solver(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the method").add_argument
     add("--method", metavar="NAME", help="lift (the default), sma, memrl-gt, memrl-r, memp, rag or none")
     add("--set", action="append", type=_setting, metavar="NAME=VALUE", help="a setting of the method, such as k=5")
-    add("--tactics", type=_names, metavar="A,B", help="the tactics that lift may use, or none; default: all built in")
+    add("--tactics", type=names, metavar="A,B", help="the tactics that lift may use, or none; default: all built in")
 
 
 def add_reflector(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +75,11 @@ def add_labelled_run(parser: argparse.ArgumentParser) -> None:
     add("--verifier", metavar="FILE.py:FUNCTION", help="your own function from a problem and a reply to a reward")
     add("--judge", metavar="M", help="a model that grades free text")
     add("--judge-url", metavar="URL", help="default: --base-url, if the provider is the same")
+    add_spending(parser)
+    add_json(parser)
+
+
+def add_spending(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("spending").add_argument
     add("--concurrency", type=positive, metavar="N", help="calls in flight for each model; never changes the result")
     add("--budget", type=positive, metavar="N", help="the most model calls")
@@ -82,7 +87,6 @@ def add_labelled_run(parser: argparse.ArgumentParser) -> None:
     add("--price", metavar="IN,OUT", help="dollars for a million input and output tokens")
     add("--reflector-price", metavar="IN,OUT", help="the same for the reflector and the judge; default: --price")
     add("--dry-run", action="store_true", help="check the data and estimate the cost, with no model call")
-    add_json(parser)
 
 
 def options_of(arguments: Arguments) -> "Options":
@@ -113,5 +117,5 @@ def _setting(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), value
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip() not in ("", "none")]

@@ -1,0 +1,1 @@
+"""Studies: many runs from one plan, which share their calls and are compared fairly."""

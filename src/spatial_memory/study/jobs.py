@@ -1,0 +1,117 @@
+"""The runs that a plan needs. Cells with the same settings and the same data are one job."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from spatial_memory.agent.stages import checked, fingerprint
+from spatial_memory.data import load_problems
+from spatial_memory.models.base import Model
+from spatial_memory.run import Run
+from spatial_memory.settings import Setup
+from spatial_memory.study.controls import check_controls
+from spatial_memory.study.layout import Cell, layouts_of
+from spatial_memory.study.plan import ArmEntry, StudyPlan
+from spatial_memory.study.roster import Roster, about
+from spatial_memory.values import InputError, Problem, digest
+
+
+@dataclass(eq=False)
+class Job:
+    cell: Cell  # the first that needs it
+    run: Run
+    folder: str  # within the study's. It ends in a hash of all that decides the result, so a change gets a new one.
+    source: "Job | None"  # whose bank it tests, in place of learning one
+    controls: set[str] = field(default_factory=set)
+
+    @property
+    def models(self) -> list[Model]:
+        """Those that it calls."""
+        team = self.run.setup.team
+        reflects = not self.source and self.run.setup.method.passes and self.run.setup.method.reflection != "none"
+        return [model for model in (team.solver, team.reflector if reflects else None, team.judge) if model]
+
+
+class Workload:
+    """Checks the whole plan, and then reads each data set once. Generated scenes are written under `out`."""
+
+    def __init__(self, plan: StudyPlan, out: Path) -> None:
+        self.plan, self.layouts, self.roster = plan, layouts_of(plan), Roster(plan)
+        self.jobs: dict[Cell, Job] = {}
+        self._out = out
+        self._setups: dict[Cell, Setup] = {}
+        self._sources: dict[Cell, Cell] = {}
+        self._problems: dict[str, tuple[str, list[Problem]]] = {}
+        self._divisions: dict[tuple[str, int], tuple[Run, str]] = {}
+        self._by_hash: dict[str, Job] = {}
+        wanted = [(layout, cell) for layout in self.layouts for cell in layout.cells()]
+        for layout, cell in wanted:
+            self._check(cell, layout.arms[cell.arm])
+            with about(f"experiments.{layout.name}.controls.{cell.arm}"):
+                check_controls(layout.controls(cell.arm), self._setups[cell])
+        for layout, cell in wanted:
+            self._job(cell).controls |= layout.controls(cell.arm)
+
+    @property
+    def distinct(self) -> list[Job]:
+        """A bank's own job comes before those that test it elsewhere."""
+        return list(self._by_hash.values())
+
+    def _check(self, cell: Cell, arm: ArmEntry) -> None:
+        if cell in self._setups:
+            return
+        self._setups[cell] = self.roster.setup(cell, arm)
+        if arm.bank:
+            source = Cell(arm.bank.model or cell.model, arm.bank.data or cell.data, f"{cell.arm} (source)", cell.seed)
+            if source.data == cell.data and self.plan.data[cell.data].folds:
+                raise InputError(
+                    f"arms.{cell.arm}.bank: with data.{cell.data}.folds, no row is left to test a transfer."
+                )
+            self._check(source, arm.model_copy(update={"bank": None}))
+            self._sources[cell] = source
+
+    def _job(self, cell: Cell) -> Job:
+        if cell not in self.jobs:
+            setup = self._setups[cell]
+            source = self._job(self._sources[cell]) if cell in self._sources else None
+            run, rows = self._division(cell, setup)
+            origin = source and source.folder.rpartition("-")[2]
+            key = digest(setup.settings.model_dump(), _verifier_code(setup), run.division, rows, origin)[:10]
+            name = f"{setup.settings.method}{'-transfer' if source else ''}-seed{cell.seed}-{key}"
+            folder = f"cells/{slug(cell.model)}/{slug(cell.data)}/{name}"
+            self.jobs[cell] = self._by_hash.setdefault(key, Job(cell, replace(run, setup=setup), folder, source))
+        return self.jobs[cell]
+
+    def _division(self, cell: Cell, setup: Setup) -> tuple[Run, str]:
+        entry, place = self.plan.data[cell.data], (cell.data, cell.seed)
+        if place not in self._divisions:
+            with about(f"data.{cell.data}"):
+                name, problems = self._read(cell.data)
+                run = Run.divided(name, setup, problems, **entry.model_dump(include={"folds", "test_share", "limit"}))
+            rows = [fingerprint(rows) for part in run.parts for rows in (part.train, part.test)]
+            self._divisions[place] = run, digest(rows)
+        return self._divisions[place]
+
+    def _read(self, label: str) -> tuple[str, list[Problem]]:
+        """Every seed gets the same sample, so that their results can be pooled by image."""
+        if label not in self._problems:
+            entry = self.plan.data[label]
+            source = entry.source or self._scenes(entry.scenes or 0)
+            problems = checked(load_problems(source, protocol=self.plan.settings.protocol, limit=entry.limit))
+            self._problems[label] = source, problems
+        return self._problems[label]
+
+    def _scenes(self, count: int) -> str:
+        from spatial_memory.data.scenes import write_scenes
+
+        return str(write_scenes(count, self._out / "scenes" / str(count)))
+
+
+def slug(label: str) -> str:
+    """Safe as a file's name."""
+    return re.sub(r"[^a-z0-9.]+", "-", label.lower()).strip(".-")[:60] or digest(label)[:8]
+
+
+def _verifier_code(setup: Setup) -> str:
+    file = (setup.settings.verifier or "").rpartition(":")[0]
+    return Path(file).read_bytes().hex() if file.endswith(".py") else ""
