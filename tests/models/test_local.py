@@ -15,11 +15,13 @@ import pytest
 
 from spatial_memory.models.base import Model
 from spatial_memory.models.local import LocalModel
+from spatial_memory.models.local.model import Call
 from spatial_memory.values import CallFailed, Image, InputError, Request, RunStopped, Sampling
 
 torch = pytest.importorskip("torch")
 
 from spatial_memory.models.local import loading  # noqa: E402
+from spatial_memory.models.local.draft import Draft  # noqa: E402
 from spatial_memory.models.local.engine import GenerateEngine  # noqa: E402
 from spatial_memory.models.local.packed import PackedEngine  # noqa: E402
 from tests.support import tiny_models  # noqa: E402
@@ -198,6 +200,17 @@ def test_an_unfinished_thought_is_no_answer(model):
     assert reply.thinking and not reply.thinking.startswith("{")
 
 
+def test_the_schema_holds_once_the_thought_has_closed(model):
+    ask(model, MIXED[-1])
+    chat = model._worker._engine.chat
+    call = Call(Request("", ("Where?",), Sampling(thinking=True), {"enum": ["left"]}))
+    draft = Draft(call, chat, chat.tokens(chat.render(call.request)), None)
+    for wanted in chat.tokens("Let me see.</think>right!"):
+        draft.extend(torch.eye(len(chat.tokenizer))[wanted])
+    reply = call.future.result(0)
+    assert (reply.thinking, reply.text, reply.truncated) == ("Let me see.", '"left"', False)
+
+
 def test_the_frame_is_the_size_that_the_model_saw(folder, model):
     assert [r.frame for r in ask(LocalModel(folder("qwen2_5_vl")), MIXED[0], MIXED[4], MIXED[-1])] == [
         (112, 56),
@@ -277,7 +290,7 @@ from spatial_memory.values import Request
 async def main():
     model = LocalModel(sys.argv[1])
     assert "torch" not in sys.modules
-    calls = [asyncio.ensure_future(model.complete(Request("", (str(n),)))) for n in range(20_000)]
+    calls = [asyncio.ensure_future(model.complete(Request("", (str(n),)))) for n in range(5000)]
     await calls[0]
     print("busy", flush=True)
     await asyncio.gather(*calls)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from cachetools import LRUCache
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from spatial_memory.models.local.chat import Chat
 from spatial_memory.values import Image, Request
@@ -40,19 +41,18 @@ class Vision:
 
     def _features(self) -> Any:
         outputs = [self.cache.get(image.digest) or self._encoded(image) for image in self._images]
-        kind, _, deepstack = outputs[0]
-        features = {"pooler_output": _joined([pooled for _, pooled, _ in outputs])}
-        if deepstack:
-            layers = zip(*(deepstack for _, _, deepstack in outputs), strict=True)
-            features["deepstack_features"] = [_joined(layer) for layer in layers]
-        return kind(**features)
+        pooled, deepstacks = zip(*outputs, strict=True)
+        features = BaseModelOutputWithPooling(pooler_output=_joined(pooled))
+        if deepstacks[0]:
+            features["deepstack_features"] = [_joined(layer) for layer in zip(*deepstacks, strict=True)]
+        return features
 
-    def _encoded(self, image: Image) -> tuple[type, Any, Any]:
+    def _encoded(self, image: Image) -> tuple[Any, Any]:
         inputs = self._chat.inputs([self._chat.render(Request("", (image,)))], [[image]])
         inputs = inputs.to(self._model.device, self._model.dtype)
         wanted = inspect.signature(self._encode).parameters
         output = self._encode(**{name: inputs[name] for name in wanted if name in inputs}, return_dict=True)
-        encoded = type(output), output.pooler_output, output.get("deepstack_features")
+        encoded = output.pooler_output, output.get("deepstack_features")
         remember(self.cache, image.digest, encoded)
         return encoded
 
