@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from spatial_memory.store import tables
 from spatial_memory.store.database import Database
 from spatial_memory.store.marks import FOR_GOOD
-from spatial_memory.store.rows import Row
+from spatial_memory.store.rows import Row, question_of
 from spatial_memory.values import Card, Episode, InputError, digest
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def admitted(
     if not keys[CARD] and not keys[SOURCE]:
         return episodes, cards
     gone = {episode.id for episode in episodes if episode.source.question in keys[SOURCE]}
-    refused = {card.id: card for card in cards if bars_card(keys, card.id, card.source and card.source.question)}
+    refused = {card.id: card for card in cards if bars_card(keys, card.id, question_of(card))}
     if not gone and not refused:
         return episodes, cards
     gaps = gone | {card.episode for card in refused.values()}

@@ -60,8 +60,6 @@ def merge_banks(origin: Store, target: Store) -> Merged:
         episodes = [row for row in episodes if question[row["source"]] not in own_bars[barred.SOURCE]]
 
         cards, card_ids = _unknown(cards, _rows(new, tables.cards), _card_content)
-        for episode in episodes:
-            episode["cards"] = tuple(card_ids.get(id, id) for id in episode["cards"])
         episodes, episode_ids = _unknown(episodes, _rows(new, tables.episodes), _episode_content)
         if not cards and not episodes:
             new.rollback()
@@ -70,7 +68,8 @@ def merge_banks(origin: Store, target: Store) -> Merged:
         for card in cards:
             card.update(revision=revision, episode=episode_ids.get(card["episode"], card["episode"]))
         for episode in episodes:
-            episode.update(revision=revision, settled=None, step=None)  # no step: it is never replayed here
+            shown = [card_ids.get(id, id) for id in episode["cards"]]
+            episode.update(revision=revision, cards=shown, settled=None, step=None)  # it is never replayed here
         database.load(new, tables.cards, cards)
         database.load(new, tables.episodes, episodes)
         used = {row["source"] for row in (*cards, *episodes)} - set(new.scalars(select(tables.sources.c.key)))
@@ -129,8 +128,8 @@ def _card_content(row: Row) -> list[object]:
 
 
 def _episode_content(row: Row) -> list[object]:
-    """A production episode is the same one with or without its outcome."""
-    return [row["run"] and row["reward"], *(row[name] for name in ("source", "solver", "cards", "tactic", "draw"))]
+    """The draw stands for the cards shown, whose ids may differ. A production outcome may come later."""
+    return [row["run"] and row["reward"], *(row[name] for name in ("source", "solver", "tactic", "draw"))]
 
 
 def _in_order(table: Table) -> Select[Any]:

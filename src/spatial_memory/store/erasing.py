@@ -121,7 +121,7 @@ def _erase_replies(connection: Connection, erasure: Erasure, bars: defaultdict[s
 
 
 def _words(card: Card) -> tuple[str | None, ...]:
-    return card.source and card.source.question, card.task, card.summary, card.transferable_lesson, card.output
+    return rows.question_of(card), card.task, card.summary, card.transferable_lesson, card.output
 
 
 def _delete(connection: Connection, column: Column[Any], keys: Iterable[str]) -> int:

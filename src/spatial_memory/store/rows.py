@@ -18,6 +18,10 @@ def row_of(value: Any) -> Row:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
+def question_of(card: Card) -> str | None:
+    return card.source.question if card.source else None
+
+
 def source_rows(sources: Iterable[Source | None]) -> dict[Source | None, Row]:
     names = [field.name for field in fields(Source)]
     contents = {source: {name: getattr(source, name) for name in names} for source in set(sources) if source}

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Hashable
-from difflib import SequenceMatcher
 from itertools import pairwise
 
 from spatial_memory.answers.wording import DIRECTIONS, FUNCTION_WORDS, opposites, plain, words
 from spatial_memory.values import Card
 
-_SHARED = 0.75  # the share of two lessons' words that must match, in order
+_SHARED = 0.8  # the share of each lesson's content words that the other must have
 _ENGLISH = frozenset(words("the and of to with that which from when their each"))
 _DENIALS = frozenset(
     words(
@@ -39,11 +38,11 @@ def same_advice(one: str, other: str) -> bool:
     shared = (set(first) & set(second)) - FUNCTION_WORDS
     only_first, only_second = set(first) - set(second), set(second) - set(first)
     return (
-        [word for word in first if _is_pivot(word)] == [word for word in second if _is_pivot(word)]
+        all(len(shared) >= _SHARED * len(set(said) - FUNCTION_WORDS) for said in (first, second))
+        and [word for word in first if _is_pivot(word)] == [word for word in second if _is_pivot(word)]
         and _in_order(first, shared) == _in_order(second, shared)
         and _denied(one) & shared == _denied(other) & shared
         and _stems(only_first).isdisjoint(_stems(only_second))
-        and SequenceMatcher(None, first, second, autojunk=False).ratio() >= _SHARED
     )
 
 
