@@ -14,6 +14,7 @@ from spatial_memory.report.tables import COUNT, DECIMAL, TEXT, Table, percent
 from spatial_memory.report.wording import counted
 from spatial_memory.values.records import CARDS_ONLY, NO_MEMORY, CardRecord, PassRecord, Scored, Summary
 
+_RIGHT = 0.5  # the reward from which a card's attempt counts as right
 _BINS = 5
 _SMALLEST_BIN = 8
 
@@ -53,7 +54,7 @@ def _of_cards_shown(run: RunRecords, lines: Sequence[Scored], unit: ScoreUnit) -
         yield _paired(
             "by-source",
             "Accuracy by where the cards came from",
-            "Whether the attempts that the cards shown were written from had earned the full reward.",
+            "Each card was written from an attempt, which counts as right with at least half the reward.",
             "source attempts",
             {label: origins[label] for label in ("all right", "mixed", "all wrong") if label in origins},
         )
@@ -61,7 +62,7 @@ def _of_cards_shown(run: RunRecords, lines: Sequence[Scored], unit: ScoreUnit) -
 
 def _of_card_groups(run: RunRecords, unit: ScoreUnit) -> Iterator[Figure]:
     def origin(card: CardRecord) -> list[str]:
-        return [] if card.source_reward is None else ["from right" if card.source_reward == 1 else "from wrong"]
+        return [] if card.source_reward is None else ["from right" if card.source_reward >= _RIGHT else "from wrong"]
 
     def content(card: CardRecord) -> list[str]:
         return ["blank" if is_blank(card.transferable_lesson) else "written"]
@@ -92,7 +93,7 @@ def _card_groups(
 
 
 def _source_outcome(cards: Sequence[CardRecord]) -> list[str]:
-    right = {card.source_reward == 1 for card in cards if card.source_reward is not None}
+    right = {card.source_reward >= _RIGHT for card in cards if card.source_reward is not None}
     return ["mixed" if len(right) == 2 else "all right" if True in right else "all wrong"] if right else []
 
 

@@ -2,26 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
 from pathlib import Path
 from urllib.parse import quote
 
-from spatial_memory.report.charts import GAIN_COLUMNS, TONES, Figure, Lines, Row, Rows, Series, gain_cells
+from spatial_memory.report.charts import GAIN_COLUMNS, TONES, Figure, Row, gain_cells
 from spatial_memory.report.page import write_page
 from spatial_memory.report.records import read_summary
 from spatial_memory.report.run_report import write_run_report
-from spatial_memory.report.tables import COUNT, DECIMAL, LABEL, TEXT, Style, Table, percent
+from spatial_memory.report.study_figures import Links, curve_figure, drawn, table_figure
+from spatial_memory.report.tables import COUNT, DECIMAL, TEXT, Style, Table, percent
 from spatial_memory.report.wording import counted
-from spatial_memory.values import InputError, study_records
+from spatial_memory.values import InputError
 from spatial_memory.values.records import NO_MEMORY
-from spatial_memory.values.study_records import AVERAGE, STUDY_FILE, Comparison, Curve, Study
-
-_PALETTE = ("accent", "warn", "good", "bad", "violet", "cyan", "pink", "ink")
-_MOST_DRAWN = 40
-
-Links = Mapping[str, str]  # from a cell's folder to the address of its report
+from spatial_memory.values.study_records import AVERAGE, STUDY_FILE, Comparison, Study
 
 
 def write_study_report(folder: Path) -> Path:
@@ -29,9 +24,11 @@ def write_study_report(folder: Path) -> Path:
     links = _write_cell_reports(folder, study)
     by_section: dict[str, list[Figure]] = {}
     for table in study.tables:
-        by_section.setdefault(table.section, []).append(_table(folder, table, links))
+        if any((len(row.labels), len(row.entries)) != (len(table.headings), len(table.columns)) for row in table.rows):
+            raise InputError(f"{folder / STUDY_FILE} is damaged: a row of {table.name!r:.80} does not fit its columns.")
+        by_section.setdefault(table.section, []).append(table_figure(table, links))
     for curve in study.curves:
-        by_section.setdefault(curve.section, []).append(_curve(curve))
+        by_section.setdefault(curve.section, []).append(curve_figure(curve))
     anchors = {f"experiment-{number}": section for number, section in enumerate(by_section, 1)}
     figures = {anchor: _named_safely(by_section[section]) for anchor, section in anchors.items()}
     figures |= {"comparisons": list(_comparisons(study)), "runs": [_cells(study, links)]}
@@ -45,7 +42,7 @@ def write_study_report(folder: Path) -> Path:
         summary=study,
         verdict=verdict,
         tone=tone,
-        chief=Rows(_chief_rows(chief)),
+        chief=drawn(_chief_rows(chief)),
         done=sum(cell.status == "done" for cell in study.cells),
     )
 
@@ -64,8 +61,9 @@ def _write_cell_reports(folder: Path, study: Study) -> Links:
 
 
 def _chief(study: Study) -> list[Comparison]:
-    """The gains over no memory: each arm's average, where it has one."""
-    over_none = [each for each in study.comparisons if each.against == NO_MEMORY]
+    """The gains over no memory: each arm's average, where it has one. A control or a fixed model is no memory."""
+    memories = {cell.arm for cell in study.cells if cell.settings.get("method") != NO_MEMORY}
+    over_none = [each for each in study.comparisons if each.against == NO_MEMORY and each.arm in memories]
     gains = {(each.model, each.arm, each.data): each for each in over_none}
     return [each for (model, arm, data), each in gains.items() if data == AVERAGE or (model, arm, AVERAGE) not in gains]
 
@@ -82,61 +80,8 @@ def _verdict(chief: list[Comparison]) -> tuple[str, str]:
 
 def _chief_rows(chief: list[Comparison]) -> list[Row]:
     return [
-        replace(Row.of(each.arm, each.gain, f"{each.model} · {each.data}"), tone=TONES[each.verdict])
-        for each in chief[:_MOST_DRAWN]
+        replace(Row.of(each.arm, each.gain, f"{each.model} · {each.data}"), tone=TONES[each.verdict]) for each in chief
     ]
-
-
-def _table(folder: Path, table: study_records.Table, links: Links) -> Figure:
-    if any((len(row.labels), len(row.entries)) != (len(table.headings), len(table.columns)) for row in table.rows):
-        raise InputError(f"{folder / STUDY_FILE} is damaged: a row of {table.title!r:.80} does not fit its columns.")
-    labels = [(heading, TEXT) for heading in table.headings]
-    styles = {
-        (down, across): Style(
-            TONES[entry.verdict] if entry.verdict else "plain" if entry.pending else "",
-            entry.best,
-            next((links[name] for name in entry.folders if name in links), ""),
-        )
-        for down, row in enumerate(table.rows)
-        for across, entry in enumerate(row.entries, len(labels))
-    }
-    numbers = Table(
-        labels + [(column + end, DECIMAL) for column in table.columns for end in ("", " low", " high")],
-        [
-            [*row.labels, *(c for e in row.entries for c in (e.text if e.value is None else e.value, e.low, e.high))]
-            for row in table.rows
-        ],
-    )
-    printed = [[*row.labels, *(entry.text for entry in row.entries)] for row in table.rows]
-    shown = Table(labels + [(column, LABEL) for column in table.columns], printed, styles, numbers)
-    return Figure(table.name, table.title, table.caption, shown, _gains_drawn(table), wide=True, table_first=True)
-
-
-def _gains_drawn(table: study_records.Table) -> list[Rows]:
-    rows = [
-        Row(row.labels[-1], each.value, each.low, each.high, " · ".join([*row.labels[:-1], column]), TONES[verdict])
-        for row in table.rows
-        for column, each in zip(table.columns, row.entries, strict=True)
-        if row.labels and (verdict := each.verdict)
-    ]
-    if len(rows) > _MOST_DRAWN:
-        rows = [row for row in rows if row.detail.endswith(AVERAGE)] or rows
-    return [Rows(rows[:_MOST_DRAWN])] if rows else []
-
-
-def _curve(curve: Curve) -> Figure:
-    xs = sorted({point.x for series in curve.series for point in series.points})
-    series = []
-    for each, tone in zip(curve.series, cycle(_PALETTE)):
-        at = {point.x: point for point in each.points}
-        spans = {place: (at[x].low, at[x].high) for place, x in enumerate(xs) if x in at}
-        series.append(Series(each.label, [at[x].y if x in at else None for x in xs], tone, spans))
-    if curve.baseline is not None:
-        series.insert(0, Series("no memory", [curve.baseline] * len(xs), "base"))
-    rows = [(each.label, f"{p.x:g}", p.y, p.low, p.high) for each in curve.series for p in each.points]
-    columns = [("Series", TEXT), (curve.x_label, TEXT), *((c, DECIMAL) for c in (curve.y_label, "95% low", "95% high"))]
-    chart = Lines([f"{x:g}" for x in xs], series, curve.x_label, unit="", floor=None)
-    return Figure(curve.name, curve.title, curve.y_label, Table(columns, rows), [chart] if xs else [])
 
 
 def _comparisons(study: Study) -> Iterator[Figure]:
