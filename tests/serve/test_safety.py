@@ -10,7 +10,7 @@ import pytest
 from spatial_memory.serve import config, guard, wire
 from tests.support import photos
 from tests.support.commands import served as scripted
-from tests.support.gateway import chat_body, eventually, gateway, gateway_process
+from tests.support.gateway import chat_body, data_url, eventually, gateway, gateway_process
 from tests.support.server import ScriptedServer
 
 CHAT = "/v1/chat/completions"
@@ -102,6 +102,7 @@ def test_what_is_past_a_limit_is_refused(bank, server, monkeypatch):
         assert served.call(CHAT, with_image(large)).refusal == (413, "image_too_large")
         assert served.ask("What?", images=[large]).refusal == (413, "image_too_large")
         assert served.ask("What?", images=["data:,"] * (config.MAX_IMAGES + 1)).refusal == (413, "too_many_images")
+        assert served.ask("What?", images=[data_url(b"P5 20000 20000 255\n")]).refusal == (413, "image_too_large")
         assert served.ask("?" * 200_000).refusal == (413, "question_too_long")
         for levels in (config.MAX_NESTING, 100_000):
             assert served.call(CHAT, nested(levels)).refusal == (413, "nested_too_deeply")

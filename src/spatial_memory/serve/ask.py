@@ -15,7 +15,8 @@ from spatial_memory.serve.recall import Recall
 from spatial_memory.serve.turns import check_images
 from spatial_memory.serve.wire import Refusal, read_form, respond
 from spatial_memory.settings import Setup
-from spatial_memory.values import Image, Kind, Query, RunStopped
+from spatial_memory.values import Image, InputError, Kind, Query, RunStopped
+from spatial_memory.values.pixels import MAX_PIXELS
 
 
 class _Form(BaseModel):
@@ -69,5 +70,10 @@ def _query(form: _Form) -> Query:
     query = Query.of(form.question, [Image.from_url(url) for url in urls], form.options, kind)
     user_turn(query, (), "")  # checks that each marker has its image
     for image in query.images:
-        image.check()
+        try:
+            image.check()
+        except InputError as error:
+            if f"{MAX_PIXELS:,} pixels" in str(error):
+                raise Refusal(413, "image_too_large", str(error)) from None
+            raise
     return replace(query, unit=form.unit)

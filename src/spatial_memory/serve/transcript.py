@@ -58,7 +58,9 @@ class Transcript:
             return None
 
     def _line(self, line: bytes) -> bytes:
-        if line.startswith(b"data:"):
+        if line.startswith((b"data: [DONE]", b"data:[DONE]")):
+            self._finish = self._finish or "stop"  # Ollama may give no reason
+        elif line.startswith(b"data:"):
             with suppress(*_UNREADABLE):
                 chunk = orjson.loads(line[5:])
                 self._note(chunk)

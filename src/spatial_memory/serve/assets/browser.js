@@ -89,7 +89,7 @@ function details(card) {
     el("td", "", visit.question), el("td", "muted number", visit.live ? "live" : "learning"),
     el("td", "number", String(+visit.reward.toFixed(2))));
   const head = el("thead", "", el("tr", "",
-    el("th", "", "Latest questions shown it"), el("th", "number", "While"), el("th", "number", "Reward")));
+    el("th", "", "Last shown with"), el("th", "number", "Phase"), el("th", "number", "Reward")));
   const evidence = card.visits.length
     ? el("table", "", head, el("tbody", "", ...card.visits.map(row)))
     : el("p", "muted small", "No answer that showed this card has an outcome yet.");
