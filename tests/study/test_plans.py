@@ -1,10 +1,12 @@
 import json
 import tomllib
 import zlib
+from pathlib import Path
 
 import pytest
 
 from spatial_memory.data.benchmarks import BENCHMARKS
+from spatial_memory.report import study_report
 from spatial_memory.study.reading import adapted, read_plan, shipped_plans
 from tests.support import published, world
 from tests.support.photos import jpeg
@@ -26,6 +28,7 @@ def test_every_shipped_plan_runs_to_its_end(sma, tmp_path, monkeypatch):
     for place, name in enumerate(BENCHMARKS):  # photos of its own for each, or a transfer would have no row to test
         monkeypatch.setattr(published, "jpeg", lambda seed, place=place: jpeg(seed + 100 * place))
         copies[name] = published.build(name, tmp_path, rows=4)
+    monkeypatch.setattr(study_report, "write_run_report", lambda cell: cell / "report.html")  # there are hundreds
     studies = {}
     with ScriptedServer(guess) as server:
         for name in sorted(shipped_plans(), key=lambda name: name == "paper"):
@@ -119,3 +122,14 @@ def test_no_model_can_get_anothers_answers(studies):
         assert "answers with whichever model it holds" in studies.run(*one_server).err
         assert not server.calls
         assert [studies.run(*one_server, "--only-model", model).status for model in "ab"] == [1, 0]
+
+
+def test_the_manuals_plan_runs(sma, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/studies.md").read_text()
+    (tmp_path / "plan.toml").write_text(manual.partition("```toml")[2].partition("```")[0])
+    world.write_questions(tmp_path / "kitchens", 12)
+    with ScriptedServer(guess) as server:
+        options = [f"--url=small={server.url}", f"--url=large={server.url}", "--embedder-url", server.url]
+        options += ["--embedder", "vllm/e", "--data", f"omni3d={published.build('omni3d', tmp_path, rows=8)}"]
+        study = sma("study", tmp_path / "plan.toml", *options, "--seeds", 0, "--out", tmp_path / "out", "--json").json
+    assert {series["label"] for curve in study["curves"] for series in curve["series"]} == {"memp", "sma", "lift"}
