@@ -35,7 +35,7 @@ def test_run_and_eval_write_the_report_and_report_rebuilds_it(sma, questions, tm
         alone = sma("eval", questions, "--out", tmp_path / "eval", "--json", *served(server))
     assert str(out / "report.html") in ran.out
     assert alone.json["gain"] is None and "report.html" in alone.err
-    assert "<h1>No memory was tested</h1>" in (tmp_path / "eval/report.html").read_text()
+    assert "<h1>The model alone</h1>" in (tmp_path / "eval/report.html").read_text()
     first = (out / "report.html").read_text()
     assert "<h1>Memory helped</h1>" in first and "2 folds" in first
     names = {path.stem for path in (out / "tables").iterdir()}

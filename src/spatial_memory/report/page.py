@@ -48,7 +48,7 @@ def write_page(
     )
     _write_tables(folder / "tables", exports)
     before, _, after = page.partition(_BLOCKS)
-    write_whole(path := folder / "report.html", b"".join([before.encode(), *blocks, after.encode()]))
+    write_whole(path := folder / "report.html", before, *blocks, after)
     return path
 
 

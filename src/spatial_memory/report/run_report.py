@@ -41,7 +41,7 @@ def write_run_report(folder: Path) -> Path:
         gallery.blocks,
         summary=summary,
         subject=f"{summary.settings.get('model', 'A model')} on {'/'.join(Path(summary.data).parts[-2:])}",
-        verdict=verdict_text(summary.gain) if summary.gain else "No memory was tested",
+        verdict=verdict_text(summary.gain) if summary.gain else "The model alone",
         headline=Rows([Row.of("", summary.gain)]),
         parts=[Row.of(label, gain) for label, gain in attribution(summary).items() if label.startswith("From")],
         before=summary.arms[NO_MEMORY],
