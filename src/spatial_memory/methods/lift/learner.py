@@ -39,8 +39,8 @@ class LiftLearner:
         self._places = {ledger.questions[source.question]: place for place, source in enumerate(sources)}
         self._offered = {question: context.tactics(queries[place]) for question, place in self._places.items()}
         self._shapes = {question: ledger.types.shape(queries[place].task) for question, place in self._places.items()}
-        self._calls = {name: calls for offered in self._offered.values() for name, calls in offered.items()}
-        for name in sorted(self._calls):
+        self._tactics = {name for offered in self._offered.values() for name in offered}
+        for name in sorted(self._tactics):
             ledger.add_tactic(name)
 
         self._ready: list[set[int]] = [set() for _ in range(len(ledger.types) + 1)]  # by type: asked plainly
@@ -58,7 +58,7 @@ class LiftLearner:
         self._out: deque[tuple[int, int]] = deque()  # arm and question of each step planned and not yet observed
         self._planned = 0
         self._round = max(8, len(sources) // _ROUNDS_PER_PASS)
-        self._news = self._round  # results since the last round was planned
+        self._news = 0  # results since the last round was planned
         self._idle = False  # whether that round was empty
         self.expected_steps = sum(calls)
 
@@ -95,7 +95,7 @@ class LiftLearner:
 
     def _plan_trials(self, estimate: Estimate) -> None:
         arms = self._ledger.arms
-        usable = [arm.tactic in self._calls if arm.tactic != PLAIN else bool(arm.cards) for arm in arms]
+        usable = [arm.tactic in self._tactics if arm.tactic != PLAIN else bool(arm.cards) for arm in arms]
         out = np.bincount([place for place, _ in self._out], minlength=len(arms))
         depth = min(4 + self._round // 16, 32)  # the most trials of one arm in a round
         waiting = Counter(question for _, question in self._out)
