@@ -37,7 +37,8 @@ def test_every_shipped_plan_runs_to_its_end(sma, tmp_path, monkeypatch):
             options += [f"--url={model}={server.url}" for model in plan.models]
             if name == "small":
                 options += ["--model", "smolvlm=vllm/m", "--embedder", "vllm/e", "--limit", 12]
-            else:
+            else:  # three labels for one model share their cells, which halves the work
+                options += [f"--model={model}={plan.models['27b'].name}" for model in ("35b", "9b")]
                 options += [f"--data={data}={copies[data]}" for data in plan.data]
             calls = len(server.calls)
             studies[name] = sma("study", name, *options).json
@@ -62,6 +63,7 @@ def test_every_shipped_plan_runs_to_its_end(sma, tmp_path, monkeypatch):
     assert {"main-abilities", "main-by-score", "main-similarity"} < {table["name"] for table in whole["tables"]}
     cell = next(cell for cell in whole["cells"] if (cell["data"], cell["arm"]) == ("omni3d", "sma"))
     assert (cell["settings"]["method_settings"]["delta"], cell["settings"]["repetition_penalty"]) == (0.488, 1.5)
+    assert not any("method is" in departure for departure in whole["departures"])
     assert any("passes is 2, not 10" in departure for departure in whole["departures"])
 
 

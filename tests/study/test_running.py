@@ -152,15 +152,17 @@ def test_a_fixed_model_is_a_row(studies):
 
 
 def test_cells_overlap_within_one_limit_on_calls(studies):
-    async def slow(call):
-        await asyncio.sleep(0.03)
+    async def held_until_full(call):
+        async with asyncio.timeout(20):
+            while server.peak < 14:
+                await asyncio.sleep(0.01)
+        await asyncio.sleep(0.05)
         return world.respond(call)
 
-    body = '[experiments.x]\nsweep = { arm = "sma", setting = "k", values = [1, 2] }'
-    with ScriptedServer(slow) as server:
-        studies.write(body, server, top="seeds = [0, 1, 2]")
-        assert studies.run("--concurrency", 16, "--passes", 1).status == 0
-    assert 13 < server.peak <= 16  # one cell has at most its 12 test questions and one step of learning in flight
+    with ScriptedServer(held_until_full) as server:
+        studies.write('[experiments.x]\narms = ["none"]', server, top="seeds = [0, 1, 2]")
+        assert studies.run("--concurrency", 14).status == 0
+    assert server.peak == 14  # one cell has only 12 questions
 
 
 def test_a_dry_run_calls_nothing_writes_nothing_and_bounds_the_calls(studies):

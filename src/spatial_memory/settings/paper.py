@@ -30,10 +30,12 @@ def departures(setup: "Setup") -> list[str]:
         return []
     chosen = settings.model_dump() | settings.method_settings
     wanted = PAPER | method_class(settings.method)().model_dump() | {"reflector": settings.model, "tactics": []}
+    if settings.method != "lift":  # the baselines are the paper's too
+        del wanted["method"]
     if has_paper_embedder(settings.embedder):
         wanted |= {"embedder": settings.embedder} | ({"delta": setup.paper_delta} if "delta" in wanted else {})
     found = [f"{name} is {chosen[name]}, not {value}" for name, value in wanted.items() if chosen[name] != value]
-    if "delta" in chosen and chosen["delta"] is None:
+    if "delta" in chosen and chosen["delta"] is None and settings.method != "none":
         found.append("the threshold is taken from the tasks, for the paper has none for this data and embedder")
     if settings.verifier or settings.judge:
         found.append("answers are not scored by the paper's rules alone")

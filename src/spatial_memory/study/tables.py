@@ -70,10 +70,10 @@ def _add_gains_over(section: Section, reference: Line, lines: Sequence[Line], *,
     section.comparisons += filter(None, found.values())
 
     each = len(layout.models) * len(lines)
-    averaged = f", or for its {each} averages" if AVERAGE in layout.columns else ""
+    averaged = f" for single data sets, {each} for averages" if AVERAGE in layout.columns else ""
     caption = (
         "Paired differences in points, with 95% intervals clustered by image. * marks those that stand after Holm's "
-        f"correction for this table's {each * len(layout.data)} comparison(s){averaged}."
+        f"correction for the number of comparisons ({each * len(layout.data)}{averaged})."
     )
     rows = section.grid(lines, lambda *place: gain_entry(contrasts[place], found[place]))
     section.add_table(f"gain over {reference.label}", f"Gain over {reference.label}", caption, rows, kind="gain")
