@@ -13,6 +13,7 @@ import json
 import multiprocessing
 import os
 import random
+import secrets
 import socket
 import statistics
 import subprocess
@@ -38,6 +39,7 @@ from tests.support import photos
 from tests.support.gateway import data_url, eventually, gateway_process
 from tests.support.server import completion
 
+KEY = f"sk-{secrets.token_hex(32)}"  # both proxies check it
 CARDS = 3000
 IMAGE_BYTES = 300_000
 CLIENTS = 32
@@ -102,12 +104,17 @@ def model_server(listener):
 
 @contextmanager
 def litellm(program, folder, upstream):
-    """With no key, database or callback: as little work as it can do."""
+    """With no database or callback: as little work as it can do."""
     route = {"model_name": "m", "litellm_params": {"model": "hosted_vllm/m", "api_base": upstream, "api_key": "none"}}
     (folder / "litellm.yaml").write_text(json.dumps({"model_list": [route], "litellm_settings": {"telemetry": False}}))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    quiet = {"LITELLM_LOG": "ERROR", "LITELLM_MODE": "PRODUCTION", "DISABLE_ADMIN_UI": "True"}
+    quiet = {
+        "LITELLM_LOG": "ERROR",
+        "LITELLM_MODE": "PRODUCTION",
+        "DISABLE_ADMIN_UI": "True",
+        "LITELLM_MASTER_KEY": KEY,
+    }
     local = {f"LITELLM_LOCAL_{name}": "True" for name in LITELLM_DOWNLOADS}
     command = [program, "--config", folder / "litellm.yaml", "--host", "127.0.0.1", "--port", str(port)]
     with (folder / "litellm.log").open("w") as log:
@@ -143,7 +150,9 @@ async def load(url, clients, seconds, requests):
             latencies.append(time.perf_counter() - sent)
             memory[response.headers.get("x-sma-memory")] += 1
 
-    async with aiohttp.ClientSession(headers={"Content-Type": "application/json"}) as session:
+    async with aiohttp.ClientSession(
+        headers={"Content-Type": "application/json", "Authorization": f"Bearer {KEY}"}
+    ) as session:
         await asyncio.gather(*(client(session) for _ in range(clients)))
     return latencies, time.perf_counter() - started, memory
 
@@ -183,7 +192,8 @@ def main(program):
         make_banks(folder, asked)
         targets = {"no proxy": (url, server.pid), "LiteLLM": stack.enter_context(litellm(program, folder, f"{url}/v1"))}
         for method, *options in (["lift"], ["lift", "--learn"], ["sma"], ["sma", "--learn"]):
-            served = stack.enter_context(gateway_process(folder / f"{method}.db", "--base-url", url, *options))
+            arguments = ["--base-url", url, "--api-key", KEY, *options]
+            served = stack.enter_context(gateway_process(folder / f"{method}.db", *arguments))
             targets[" ".join(["sma serve,", method, *options])] = served.url, served.process.pid
         uvloop.run(compare(targets, bodies(asked)))
 
