@@ -1,6 +1,7 @@
 """The `sma` command. Commands import the library only when they run, so that help is instant."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -64,9 +65,13 @@ def run_command(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin, on the embedder's cores
+    gc.set_threshold(20_000)  # most objects are modules and records, which stay: sweeping them often is wasted
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     logging.getLogger("spatial_memory").addHandler(_Messages())
-    sys.exit(run_command(sys.argv[1:]))
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # spares the last sweep
+    sys.exit(status)
 
 
 def _fail(message: str, status: int) -> int:

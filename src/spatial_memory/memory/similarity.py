@@ -56,4 +56,5 @@ class TaskIndex:
 
     def cosines(self, vector: Matrix) -> NDArray[np.float64]:
         """One for each task added, in order."""
-        return (self._matrix @ vector)[self._rows].astype(np.float64) if len(self._rows) else np.zeros(0)
+        # Not `@`, which wakes BLAS's threads: they go on spinning while the embedder needs the cores.
+        return np.vecdot(self._matrix, vector)[self._rows].astype(np.float64) if len(self._rows) else np.zeros(0)
