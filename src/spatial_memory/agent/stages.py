@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from spatial_memory.bank import Bank
 from spatial_memory.bank.snapshot import Snapshot
@@ -15,6 +15,7 @@ from spatial_memory.loop.progress import Progress
 from spatial_memory.methods.base import Context
 from spatial_memory.settings import Setup
 from spatial_memory.store import Journal
+from spatial_memory.store.rows import row_of
 from spatial_memory.values import InputError, Plan, Problem, Query, Region, digest
 from spatial_memory.values.card import PLAIN
 from spatial_memory.values.records import BEST_TACTIC, CARDS_ONLY, TACTICS_ONLY, Learning
@@ -37,7 +38,7 @@ def fingerprint(problems: Sequence[Problem]) -> str:
         return [gold.polygon, gold.mask and gold.mask.digest] if isinstance(gold, Region) else gold
 
     return digest(
-        [[asdict(p.source), p.query.unit, p.query.briefing, answer(p), p.tolerance, p.metric] for p in problems]
+        [[row_of(p.source), p.query.unit, p.query.briefing, answer(p), p.tolerance, p.metric] for p in problems]
     )
 
 

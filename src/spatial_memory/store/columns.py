@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import astuple
 from functools import lru_cache
 from typing import Any
 
@@ -54,7 +53,7 @@ class Cost(Json):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return super().process_bind_param(astuple(value), dialect)
+        return super().process_bind_param([value.calls, value.prompt_tokens, value.completion_tokens], dialect)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Usage:
         return _usage(value)

@@ -1,7 +1,7 @@
 """One call to a model, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +40,7 @@ class Request:
     @cached_property
     def digest(self) -> str:
         parts = [part if isinstance(part, str) else [part.digest] for part in self.parts]
-        return digest(self.system, parts, astuple(self.sampling), self.schema, self.logprobs, self.sample)
+        return digest(self.system, parts, [*vars(self.sampling).values()], self.schema, self.logprobs, self.sample)
 
 
 @dataclass(frozen=True, slots=True)
