@@ -21,7 +21,7 @@ def sources_of_gain(run: RunRecords) -> Iterator[Figure]:
         best = sorted({line.tactic for line in run.arms.get(BEST_TACTIC, {}).values()} - {PLAIN}) or [PLAIN]
         caption = (
             "A tactic changes how the model is asked; a lesson is a card in its prompt. "
-            f"The best single tactic, chosen on the training rows, is “{'” or “'.join(best)}”{', by fold' * (len(best) > 1)}."
+            f"The best single tactic, chosen on the training rows, is “{'” or, in another fold, “'.join(best)}”."
         )
         yield _gains("attribution", "Lessons and tactics", caption, {k: (v, "") for k, v in parts.items()})
     if not run.has_memory:
