@@ -40,7 +40,11 @@ class ChatModel:
         self._refused: defaultdict[bool | None, set[str]] = defaultdict(set)
 
     async def complete(self, request: Request) -> Reply:
-        body, headers, frame = await asyncio.to_thread(self._prepare, request)
+        headers = self.endpoint.affinity_headers(request.images[0].digest) if request.images else {}
+        sent, frame = request, None
+        if request.images and chat_request.POINTS_IN_PIXELS.search(self._model):
+            sent, frame = await asyncio.to_thread(chat_request.on_patch_grid, request, self._provider.qwen_patches)
+        body = chat_request.chat_body(self._provider, self._model, sent, self.max_tokens)
         reply = await self._negotiate(body, headers, self._refused[request.sampling.thinking])
         check_prompt_was_read(self._provider, request, reply.prompt_tokens, self._notices)
         if request.logprobs and reply.text and not (reply.logprobs or reply.thinking):
@@ -49,13 +53,6 @@ class ChatModel:
 
     async def close(self) -> None:
         await self._client.close()
-
-    def _prepare(self, request: Request) -> tuple[dict[str, Any], dict[str, str], tuple[int, int] | None]:
-        headers = self.endpoint.affinity_headers(request.images[0].digest) if request.images else {}
-        frame = None
-        if request.images and chat_request.POINTS_IN_PIXELS.search(self._model):
-            request, frame = chat_request.on_patch_grid(request, self._provider.qwen_patches)
-        return chat_request.chat_body(self._provider, self._model, request, self.max_tokens), headers, frame
 
     async def _negotiate(self, body: dict[str, Any], headers: dict[str, str], refused: set[str]) -> Reply:
         """Sends the body, then again without each field that the server turns down."""

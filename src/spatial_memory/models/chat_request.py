@@ -34,13 +34,11 @@ _OPTIONAL = {
 
 
 def chat_body(provider: Provider, model: str, request: Request, max_tokens: int) -> dict[str, Any]:
-    """Reads and encodes the request's images, so it can be slow."""
-    content = [_part(part) for part in request.parts if part] if request.images else well_formed(request.text)
-    system = [{"role": "system", "content": well_formed(request.system)}] if request.system else []
+    """For `Client.post`. Its messages are a function, which reads and encodes the images."""
     sampling = request.sampling
     body = {
         "model": model,
-        "messages": [*system, {"role": "user", "content": content}],
+        "messages": lambda: _messages(request),
         provider.cap_field: sampling.max_tokens or (MAX_TOKENS_WHEN_THINKING if sampling.thinking else max_tokens),
         **_sampling_fields(provider, sampling),
     }
@@ -94,6 +92,12 @@ def grid_size(size: tuple[int, int], most_patches: int) -> tuple[int, int]:
         scale = math.sqrt(_FEWEST_PATCHES / (width * height))
         columns, rows = math.ceil(width * scale), math.ceil(height * scale)
     return columns * _PATCH, rows * _PATCH
+
+
+def _messages(request: Request) -> list[dict[str, Any]]:
+    content = [_part(part) for part in request.parts if part] if request.images else well_formed(request.text)
+    system = [{"role": "system", "content": well_formed(request.system)}] if request.system else []
+    return [*system, {"role": "user", "content": content}]
 
 
 def _part(part: str | Image) -> dict[str, Any]:

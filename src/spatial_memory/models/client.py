@@ -2,9 +2,8 @@
 
 import asyncio
 import contextlib
-import io
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any, TypeVar
 
 import aiohttp
@@ -20,6 +19,7 @@ from spatial_memory.values import CallFailed, RunStopped
 T = TypeVar("T")
 
 SILENCE_SECONDS = 60.0
+_PIECE_BYTES = 2**19
 _FAILURES_BEFORE_WARNING = 4
 _FAILURES_BEFORE_PROBING = 6
 _PROBES_THAT_BLAME_THE_REQUEST = 4
@@ -41,7 +41,10 @@ class Client:
     async def post(
         self, body: Mapping[str, Any], read: Callable[[Any], T], seconds: float, headers: Mapping[str, str] = {}
     ) -> T:
-        """What `read` makes of the reply. Each attempt may take `seconds`. Raises CallFailed or RunStopped."""
+        """What `read` makes of the reply. Each attempt may take `seconds`. Raises CallFailed or RunStopped.
+
+        A value in `body` may be a function that gives it, so that images are in memory only until they are sent.
+        """
         if self._endpoint.lacks_key:
             raise RunStopped(f"{self._endpoint} needs a key. Set {self._endpoint.provider.key_variables[0]}.")
         patience, probes_answered = Patience(), 0
@@ -86,10 +89,11 @@ class Client:
     async def _attempt(
         self, body: Mapping[str, Any], read: Callable[[Any], T], seconds: float, headers: Mapping[str, str]
     ) -> T:
+        data, length = await asyncio.to_thread(_encoded, body)
         reminder = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self._note_silence, seconds)
         try:
             async with asyncio.timeout(seconds):
-                response, content = await self._send("POST", self._url, orjson.dumps(body), headers)
+                response, content = await self._send("POST", self._url, data, {**headers, **length})
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise Failure(Trouble.UNREACHABLE, f"Could not connect: {getattr(error, 'os_error', error)}") from None
         except (aiohttp.ClientError, OSError) as error:
@@ -107,14 +111,14 @@ class Client:
         raise failure_of(response.status, response.headers, content)
 
     async def _send(
-        self, method: str, url: aiohttp.typedefs.StrOrURL, data: bytes, headers: Mapping[str, str]
+        self, method: str, url: aiohttp.typedefs.StrOrURL, data: AsyncIterator[bytes] | None, headers: Mapping[str, str]
     ) -> tuple[aiohttp.ClientResponse, Any]:
         async with (
             self._sessions.use() as session,
             session.request(
                 method,
                 url,
-                data=io.BytesIO(data) if len(data) > 2**20 else data,  # aiohttp wants a large body as a stream
+                data=data,
                 headers={**self._headers, **headers},
                 proxy=self._endpoint.proxy,
                 allow_redirects=False,
@@ -146,7 +150,18 @@ class Client:
     async def _served_models(self) -> str:
         with contextlib.suppress(aiohttp.ClientError, OSError, LookupError, TypeError):
             async with asyncio.timeout(2):
-                _, listing = await self._send("GET", self._endpoint.url("models"), b"", {})
+                _, listing = await self._send("GET", self._endpoint.url("models"), None, {})
             if 0 < len(listing["data"]) <= 10:
                 return f"It serves {self._endpoint.quote(', '.join(model['id'] for model in listing['data']))}. "
         return ""
+
+
+def _encoded(body: Mapping[str, Any]) -> tuple[AsyncIterator[bytes], dict[str, str]]:
+    """As a stream, with its length: aiohttp would keep plain bytes until the reply came."""
+
+    async def pieces(content: bytes) -> AsyncIterator[bytes]:
+        for start in range(0, len(content), _PIECE_BYTES):
+            yield content[start : start + _PIECE_BYTES]
+
+    content = orjson.dumps({field: value() if callable(value) else value for field, value in body.items()})
+    return pieces(content), {"Content-Length": str(len(content))}
