@@ -62,3 +62,14 @@ def test_the_reflector_gets_text_alone_with_the_rollout_capped_and_room_to_write
     assert len(request.text) < 7000 and "I begin." in request.text and "Final Answer: A" in request.text
     assert load_problems(questions)[0].query.task in request.text
     assert (request.images, request.sampling.max_tokens) == ([], None)
+
+
+def test_lift_stops_paying_a_reflector_that_never_writes_a_card_and_a_better_one_can_follow(tmp_path):
+    def model(request):
+        return "I have nothing to say." if world.reflects(request) else world.respond(request)
+
+    problems = load_problems(world.write_questions(tmp_path, 120))
+    agent = Agent(model, embedder=world.embed, tactics=[])
+    learning = agent.learn(problems)
+    assert learning.skipped["invalid_json"] < 60 and sum(learning.skipped.values()) == 120
+    assert Agent(model, bank=agent.bank, reflector=world.respond).learn(problems).cards == 120

@@ -69,9 +69,7 @@ async def learn(
 
     lag = setup.lag(len(problems))
     with progress.bar("learning", learner.expected_steps) as bar:
-        loop = LearningLoop(
-            run, problems, method, learner, team, calls, lag, allowance, store.steps(run), commit, bar
-        )
+        loop = LearningLoop(run, problems, method, learner, team, calls, lag, allowance, store.steps(run), commit, bar)
         learning = await loop.finish()
     await asyncio.to_thread(bank.snapshot, method, settings.model, save=True)
     return learning

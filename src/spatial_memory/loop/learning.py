@@ -136,6 +136,7 @@ class LearningLoop:
             run=self.run,
             step=number,
             pass_index=step.pass_index,
+            skipped=step.skipped,
         )
         if not step.reflect:
             return episode, None

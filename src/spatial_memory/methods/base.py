@@ -37,6 +37,7 @@ class Step:
     plan: Plan
     reflect: bool = False
     pass_index: int = 0
+    skipped: str = ""  # why it writes no card, though one is due
 
 
 class Learner(Protocol):

@@ -53,7 +53,7 @@ def estimate(
     work = [setup.method.most_work(len(own), tactic_calls=tactic_calls) for own in learned]
     memory_calls = team.most_test_calls(queries) if with_memory and setup.settings.method != "none" else 0
     calls = {
-        "learn": sum(solving for solving, _ in work),
+        "learn": sum(solving + bool(tactic_calls) for solving, _ in work),  # one call asks for log-probabilities
         "reflect": sum(reflections for _, reflections in work),
         "evaluate": len(tested) * (1 + memory_calls),
     }

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from spatial_memory.values import Card, Episode, Plan, Query, Source
 from spatial_memory.values.card import PLAIN
 
 _ROUNDS_PER_PASS = 6
+_PATIENCE = 12  # after so many cards refused in a row, only one question in so many is reflected on
 _AGAIN = 0.8  # what a question is still worth for each outcome that it is waiting for
 
 _Heap = list[tuple[float, int]]  # questions, by their negated worth
@@ -57,6 +59,7 @@ class LiftLearner:
         self._queue: deque[Step] = deque()
         self._out: deque[tuple[int, int]] = deque()  # arm and question of each step planned and not yet observed
         self._planned = 0
+        self._refused = 0
         self._round = max(8, len(sources) // _ROUNDS_PER_PASS)
         self._news = 0  # results since the last round was planned
         self._idle = False  # whether that round was empty
@@ -68,8 +71,12 @@ class LiftLearner:
         return self._queue.popleft() if self._queue else None
 
     def observe(self, episode: Episode, card: Card | None) -> None:
-        self._out.popleft()
+        _, question = self._out.popleft()
         self._news += 1
+        if episode.tactic != PLAIN:  # it was charged the most that it might take
+            self._allowance[True] += self._offered[question].get(episode.tactic, 0) - episode.cost.calls
+        if episode.reflection_cost.calls:
+            self._refused = 0 if card else self._refused + 1
         self._ledger.add_cards([card] if card else [])
         self._ledger.add_episodes([episode])
         self._admit(episode)
@@ -85,7 +92,10 @@ class LiftLearner:
     def _plan_round(self) -> None:
         for _ in range(min(len(self._new), self._round // 3 + 1)):
             question = self._new.popleft()
-            self._add(self._ledger.question_types[question], question, Plan(), reflect=question not in self._written)
+            due = question not in self._written
+            futile = due and self._refused >= _PATIENCE and len(self._new) % _PATIENCE != 0
+            step = Step(question, Plan(), due and not futile, skipped="reflector_keeps_failing" if futile else "")
+            self._add(self._ledger.question_types[question], step)
         if any(self._ready) and any(calls > 0 for calls in self._allowance.values()):
             self._plan_trials(self._estimator.estimate())
         self._idle, self._news = not self._queue, 0
@@ -122,7 +132,7 @@ class LiftLearner:
             value, question = heapq.heappop(heap)
             if plan := self._plan(place, question):
                 self._allowance[plan.tactic != PLAIN] -= self._offered[question][plan.tactic]
-                self._add(place, question, plan)
+                self._add(place, Step(question, plan))
             taken.append((value * _AGAIN if plan else value, question))
         for entry in taken:
             heapq.heappush(heap, entry)
@@ -137,8 +147,11 @@ class LiftLearner:
         card = next((card for card in arm.cards.values() if not tied(card, source)), None)
         return Plan((self._ledger.types.recalled(card, self._shapes[question]),)) if card else None
 
-    def _add(self, place: int, question: int, plan: Plan, *, reflect: bool = False) -> None:
-        self._queue.append(Step(self._places[question], plan, reflect, self._planned // len(self._places)))
+    def _add(self, place: int, step: Step) -> None:
+        question = step.question
+        self._queue.append(
+            replace(step, question=self._places[question], pass_index=self._planned // len(self._places))
+        )
         self._out.append((place, question))
         self._tried.add((place, question))
         self._planned += 1
