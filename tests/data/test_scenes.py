@@ -243,6 +243,13 @@ def test_the_count_is_exact_and_the_same_call_changes_nothing(tmp_path, count):
     assert contents(tmp_path) == first
 
 
+def test_several_processes_draw_the_same_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("spatial_memory.data.scenes.SCENES_A_PROCESS", 1)
+    write_scenes(12, tmp_path / "one")
+    write_scenes(12, tmp_path / "two", processes=2)
+    assert contents(tmp_path / "two") == contents(tmp_path / "one")
+
+
 def test_nothing_is_overwritten(tmp_path):
     path = write_scenes(2, tmp_path)
     first = contents(tmp_path)

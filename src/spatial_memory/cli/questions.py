@@ -1,5 +1,6 @@
 """scenes and from-boxes."""
 
+import os
 from pathlib import Path
 
 from spatial_memory.cli.options import AddParser, Arguments, command, positive
@@ -22,7 +23,7 @@ def scenes(arguments: Arguments) -> None:
     """Render 3D scenes, with questions whose answers come from their geometry."""
     from spatial_memory.data.scenes import write_scenes
 
-    show(write_scenes(arguments.count, arguments.out, seed=arguments.seed))
+    show(write_scenes(arguments.count, arguments.out, seed=arguments.seed, processes=min(16, os.cpu_count() or 1)))
 
 
 def from_boxes(arguments: Arguments) -> None:

@@ -1,8 +1,11 @@
 """Rendered 3D scenes, and questions about them whose answers follow from the geometry."""
 
 import io
+import multiprocessing
+import signal
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -18,6 +21,7 @@ from spatial_memory.values.errors import InputError
 
 QUESTIONS_A_SCENE = 4
 MOST_QUESTIONS = 100_000
+SCENES_A_PROCESS = 16  # fewer do not repay starting one
 LARGEST_LEAD = 2  # questions by which one category may be ahead of another
 
 
@@ -50,13 +54,28 @@ class Staged:
             yield name, _encoded(PIL.Image.fromarray(space.mask(self.scene, SIZE)), "PNG")
 
 
-def write_scenes(count: int, out: Path, *, seed: int = 0) -> Path:
-    """Write `count` questions and their pictures under `out`, and return the path of the questions."""
+def write_scenes(count: int, out: Path, *, seed: int = 0, processes: int = 1) -> Path:
+    """Write `count` questions and their pictures under `out`, and return the path of the questions.
+
+    Up to `processes` draw the pictures, which are the same however many there are.
+    """
     if not 1 <= count <= MOST_QUESTIONS:
         raise InputError(f"The number of questions must be from 1 to {MOST_QUESTIONS:,}, not {count}.")
     scenes = list(stage_scenes(count, seed))
     rows = (row for staged in scenes for row in staged.rows)
-    return write_questions(out, rows, (file for staged in scenes for file in staged.files()))
+    if (processes := min(processes, len(scenes) // SCENES_A_PROCESS)) < 2:
+        return write_questions(out, rows, chain.from_iterable(map(_drawn, scenes)))
+    with multiprocessing.Pool(processes, _leave_signals_to_parent) as pool:
+        return write_questions(out, rows, chain.from_iterable(pool.imap(_drawn, scenes)))
+
+
+def _leave_signals_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # how the pool ends its processes
+
+
+def _drawn(staged: Staged) -> list[tuple[str, bytes]]:
+    return list(staged.files())
 
 
 def stage_scenes(count: int, seed: int) -> Iterator[Staged]:
