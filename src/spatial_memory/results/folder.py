@@ -1,6 +1,7 @@
 """A run's folder: one run at a time, and never one with other settings."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -97,7 +98,7 @@ def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[No
     least, most = _THUMBNAIL_SIDES
     side = max(least, min(most, int(_THUMBNAILS_SIDE / max(len(images), 1) ** 0.5)))
     images |= {mask.digest: mask for mask in map(drawn_mask, problems) if mask}
-    pool = ThreadPoolExecutor(1)
+    pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
     try:
         written = pool.map(write, images.values())
         yield
