@@ -32,7 +32,7 @@ class Size:
         new, photo = self.bench.new_folder, self.bench.photos[0]
         on_questions = {
             "scenes": lambda: ["scenes", "--count", self.questions, "--out", new()],
-            "from-boxes": lambda: ["from-boxes", self.boxes, "--images", self.bench.photos[0].parent, "--out", new()],
+            "from-boxes": lambda: ["from-boxes", self.boxes, "--images", self.folder, "--out", new()],
             "run --dry-run": lambda: ["run", self.data, *self.model, "--dry-run"],
             "learn --dry-run": lambda: ["learn", self.data, "--bank", new() / "bank.db", *self.model, "--dry-run"],
             "eval --dry-run": lambda: ["eval", self.data, "--bank", self.bank, *self.model, "--dry-run"],
@@ -85,7 +85,8 @@ class Size:
             photo = self.bench.photos[number % len(self.bench.photos)]
             with PIL.Image.open(photo) as header:
                 width, height = header.size
-            images.append({"id": number, "file_name": photo.name, "width": width, "height": height})
+            (self.folder / f"{number}.jpg").symlink_to(photo)
+            images.append({"id": number, "file_name": f"{number}.jpg", "width": width, "height": height})
             for _ in range(7):
                 box = [rng.randrange(width * 2 // 3), rng.randrange(height * 2 // 3), width // 5, height // 5]
                 annotations.append({"image_id": number, "category_id": rng.randrange(8), "bbox": box})
