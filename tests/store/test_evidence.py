@@ -81,29 +81,22 @@ def test_a_write_that_fails_leaves_nothing(store):
 
 
 def test_an_episode_gets_one_outcome(store):
-    store.add([episode("p"), episode("known", reward=0.0), episode("failed", status="failed"), episode("s", run="r")])
     with ThreadPoolExecutor(8) as pool:
-        won = list(pool.map(lambda reward: store.settle("p", reward / 8), range(8)))
-    assert won.count(True) == 1
-    assert not any(store.settle(name, 1.0) for name in ("p", "known", "failed", "s", "unknown"))
-    assert [made.reward for made in store.evidence().episodes] == [won.index(True) / 8, 0.0, None, None]
-    assert store.revision() == 2
+        list(pool.map(lambda reward: store.add([episode("p", reward=reward / 8)]), range(8)))
+    assert (len(store.evidence().episodes), store.revision()) == (1, 1)
 
 
 @pytest.mark.parametrize("reward", [math.nan, math.inf])
 def test_a_reward_must_be_finite(reward):
-    with Store.open(":memory:") as store:
-        with pytest.raises(InputError, match="finite"):
-            store.settle("p", reward)
-        with pytest.raises(InputError, match="finite"):
-            store.add([episode("e", reward=reward)])
+    with Store.open(":memory:") as store, pytest.raises(InputError, match="finite"):
+        store.add([episode("e", reward=reward)])
 
 
 def test_each_revision_stays_as_it_was(store):
     seen = {0: store.evidence()}
     for change in (
         lambda: store.add([episode("p", cards=("a",))], [card("a"), card("b"), card("c")]),
-        lambda: store.settle("p", 1.0),
+        lambda: store.add([episode("o", reward=1.0)]),
         lambda: store.mark(["c"], {"a": "b"}),
         lambda: store.add([episode("q", cards=("b",))], [card("d")]),
         store.unmark,

@@ -19,8 +19,7 @@ def test_processes_race_to_create_a_bank_and_then_share_it(bank_url):
     with Store.open(url, create=True) as store:
         for step in range(20):
             name = f"{arguments[0]}-{step}"
-            store.add([episode(name, run="r", step=step), episode(f"p{step}")], [card(name, episode=name)])
-            won += store.settle(f"p{step}", 1.0)
+            won += store.add([episode(name, run="r", step=step), episode(f"p{step}")], [card(name, episode=name)])
             evidence = store.evidence()
             assert ids(evidence.cards) == [made.id for made in evidence.episodes if made.run]
     print(won)
@@ -33,7 +32,7 @@ def test_processes_race_to_create_a_bank_and_then_share_it(bank_url):
         assert sum(int(output(child)) for child in children) == 20
     with Store.open(bank_url) as store:
         assert [(made.step, written.id) for made, written in store.steps("r")] == list(enumerate(ids(store.cards())))
-        assert store.revision() == 40
+        assert store.revision() == 20
 
 
 def test_all_that_was_acknowledged_survives_kill_9(bank_url):

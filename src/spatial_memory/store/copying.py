@@ -69,7 +69,7 @@ def merge_banks(origin: Store, target: Store) -> Merged:
             card.update(revision=revision, episode=episode_ids.get(card["episode"], card["episode"]))
         for episode in episodes:
             shown = [card_ids.get(id, id) for id in episode["cards"]]
-            episode.update(revision=revision, cards=shown, settled=None, step=None)  # it is never replayed here
+            episode.update(revision=revision, cards=shown, step=None)  # it is never replayed here
         database.load(new, tables.cards, cards)
         database.load(new, tables.episodes, episodes)
         used = {row["source"] for row in (*cards, *episodes)} - set(new.scalars(select(tables.sources.c.key)))

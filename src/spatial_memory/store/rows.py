@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, CursorResult, case, null, select
+from sqlalchemy import ColumnElement, Connection, CursorResult, select
 
 from spatial_memory.store import tables
 from spatial_memory.values import Card, Episode, Source, digest
@@ -53,8 +53,7 @@ def read_episodes(
 ) -> list[Episode]:
     """As they stood at `revision`."""
     column = tables.episodes.c
-    reward = case((column.settled > revision, null()), else_=column.reward).label("reward")
-    query = select(*(reward if field.name == "reward" else column[field.name] for field in fields(Episode)))
+    query = select(*(column[field.name] for field in fields(Episode)))
     query = query.where(column.revision <= revision, *where).order_by(column.position)
     return _build(Episode, connection.execute(query), sources)
 

@@ -100,18 +100,6 @@ class Store:
             connection.rollback()
         return len(new_cards)
 
-    def settle(self, episode_id: str, reward: float) -> bool:
-        """Gives a production episode its one outcome. False if it has one already, failed, or is unknown."""
-        _check_reward(reward)
-        column = tables.episodes.c
-        waiting = (column.id == episode_id, column.reward.is_(None), column.run.is_(None), column.status != "failed")
-        with self.database.write() as connection:
-            outcome = {"reward": reward, "settled": connection.scalar(NEXT_REVISION)}
-            settled = connection.execute(tables.episodes.update().where(*waiting).values(outcome)).rowcount == 1
-            if not settled:
-                connection.rollback()
-        return settled
-
     def begin_run(self, run: str) -> int:
         """The revision that this run first started from."""
         with self.database.write() as connection:

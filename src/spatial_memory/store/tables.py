@@ -79,7 +79,6 @@ episodes = Table(
     Column("tactic", AnyText, nullable=False),
     Column("status", Text, nullable=False),
     Column("reward", Double),
-    Column("settled", BigInteger),  # the revision that brought the reward, where it came later
     Column("cost", Cost, nullable=False),
     Column("reflection_cost", Cost, nullable=False),
     Column("draw", AnyText, nullable=False),

@@ -31,7 +31,6 @@ def upgrade() -> None:
         "sma_episodes",
         *_required(sa.Text, "source", "solver", "cards", "tactic", "status"),
         sa.Column("reward", sa.Double),
-        sa.Column("settled", sa.BigInteger),
         *_required(sa.Text, "cost", "reflection_cost", "draw"),
         sa.Column("run", sa.Text),
         sa.Column("step", sa.Integer),
