@@ -12,9 +12,10 @@ from spatial_memory.loop.calls import Calls
 from spatial_memory.loop.evaluation import Arms
 from spatial_memory.loop.learning import Allowance, LearningLoop, Result
 from spatial_memory.loop.progress import Progress
+from spatial_memory.memory.looks import with_look
 from spatial_memory.methods.base import Context
 from spatial_memory.settings import Setup
-from spatial_memory.store import Journal
+from spatial_memory.store import Journal, barred
 from spatial_memory.store.rows import row_of
 from spatial_memory.values import InputError, Plan, Problem, Query, Region, digest
 from spatial_memory.values.card import PLAIN
@@ -52,10 +53,11 @@ async def learn(
 ) -> Learning:
     settings, method, store = setup.settings, setup.method, bank.store
     run = run_name(setup, problems)
+    start = store.evidence(store.begin_run(run))
+    problems = await asyncio.to_thread(_to_learn_from, bank, run, problems, method.image_embedder)
     queries, sources = [problem.query for problem in problems], [problem.source for problem in problems]
     team = await setup.team.probed(calls, queries, run) if allowance.calls >= 1 and allowance.cost > 0 else setup.team
     context = Context(bank.vectors(), settings.model, settings.seed, team.tactics_for)
-    start = store.evidence(store.begin_run(run))
     learner = await asyncio.to_thread(method.learner, queries, sources, start, context)
     recorded = False
 
@@ -73,6 +75,17 @@ async def learn(
         learning = await loop.finish()
     await asyncio.to_thread(bank.snapshot, method, settings.model, save=True)
     return learning
+
+
+def _to_learn_from(bank: Bank, run: str, problems: Sequence[Problem], image_embedder: str | None) -> list[Problem]:
+    """With their looks, and without those that the bank was told to forget."""
+    forgotten = barred.forgotten_questions(bank.store)
+    kept = [problem for problem in problems if problem.query.digest not in forgotten]
+    if len(kept) < len(problems):
+        barred.note_gap(bank.store, run)
+    if not kept:
+        raise InputError("The bank was told to forget every one of these rows.")
+    return [replace(p, query=with_look(p.query, image_embedder)) for p in kept] if image_embedder else kept
 
 
 async def learn_into(setup: Setup, bank: Bank, problems: Sequence[Problem], progress: Progress) -> Learning:

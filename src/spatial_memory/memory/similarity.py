@@ -1,6 +1,6 @@
 """How alike tasks are, and how alike is alike enough."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ def nearest_earlier(rows: Matrix) -> NDArray[np.float32]:
 class TaskIndex:
     """Cosines against a growing list of tasks. Equal tasks share a row, so that they tie exactly."""
 
-    def __init__(self, tasks: Sequence[str], vectors: Vectors) -> None:
+    def __init__(self, tasks: Sequence[str], vectors: Callable[[Sequence[str]], Matrix]) -> None:
         """`tasks` names every task that may be added."""
         self._row_of = {task: row for row, task in enumerate(dict.fromkeys(tasks))}
         self._matrix = vectors(list(self._row_of))

@@ -73,6 +73,7 @@ class Method(BaseModel, ABC):
     reflection: Literal["gold", "reward", "none"] = "gold"  # what the reflector sees beside the rollout
     keep_output: bool = False  # whether a card holds the solver's raw reply
     blank_share: float = Field(default=0.0, ge=0, le=1)  # a probe: this share of the cards is written with no content
+    image_embedder: str | None = None  # lets recall compare the images too
 
     def default_lag(self, questions: int) -> int:
         return max(1, round(questions / 16))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from spatial_memory.memory.looks import LookIndex, card_look, with_look
 from spatial_memory.memory.similarity import TaskIndex, default_threshold
 from spatial_memory.methods.base import Context, Learner, Method, Policy, State, Step
 from spatial_memory.models.base import Matrix
@@ -37,10 +38,15 @@ class PassMethod(Method):
     def rank(self, cosines: Floats, values: Floats) -> Indices:
         """Orders the candidates, which come oldest first."""
 
-    def recall(self, cards: Sequence[Card], cosines: Floats, values: Floats, delta: float) -> Plan:
+    def recall(
+        self, cards: Sequence[Card], cosines: Floats, values: Floats, delta: float, likeness: Floats | None
+    ) -> Plan:
+        """`likeness` is that of the images, where recall can see."""
         candidates = np.flatnonzero(cosines >= delta) if delta > -1 else np.arange(len(cosines))
         if not len(candidates):
             return Plan()
+        if likeness is not None:
+            cosines = (cosines + likeness) / 2
         best = candidates[self.rank(cosines[candidates], values[candidates])[: self.k]]
         return Plan(tuple(Recalled(self._as_shown(cards[i]), float(cosines[i])) for i in best))
 
@@ -93,6 +99,8 @@ class _PassLearner:
         self._tasks = [source.task for source in sources]
         self._delta = method.threshold(evidence, context, self._tasks)
         self._index = TaskIndex([*self._tasks, *(card.task for card in evidence.cards)], context.vectors)
+        self._own_looks = [source.look for source in sources]
+        self._looks = LookIndex([*self._own_looks, *map(card_look, evidence.cards)], method.image_embedder)
         self._rewards = _rewards_by_card(evidence.episodes)
         self._cards: list[Card] = []
         self._places: dict[str, int] = {}
@@ -105,7 +113,8 @@ class _PassLearner:
     def next(self) -> Step | None:
         for pass_index, question in self._schedule:
             cosines = self._index.cosines(self._index.vector(self._tasks[question]))
-            plan = self._method.recall(self._cards, cosines, self._values, self._delta)
+            likeness = self._looks.likeness(self._own_looks[question])
+            plan = self._method.recall(self._cards, cosines, self._values, self._delta, likeness)
             writes = self._method.writing == "continual" or (pass_index == 0 and self._unwritten[question])
             return Step(question, plan, writes, pass_index)
         return None
@@ -122,6 +131,7 @@ class _PassLearner:
         self._places.update((card.id, place) for place, card in enumerate(cards, len(self._cards)))
         self._cards.extend(cards)
         self._index.add(card.task for card in cards)
+        self._looks.add(map(card_look, cards))
         self._values = np.append(self._values, [self._method.value(card, self._rewards[card.id]) for card in cards])
 
     def _shuffled_passes(self, seed: int) -> Iterator[tuple[int, int]]:
@@ -138,11 +148,14 @@ class _RankingPolicy:
         tasks = [card.task for card in cards]
         self._index = TaskIndex(tasks, context.vectors)
         self._index.add(tasks)
+        looks = list(map(card_look, cards))
+        self._looks = LookIndex(looks, method.image_embedder)
+        self._looks.add(looks)
 
     def plans(self, queries: Sequence[Query]) -> list[Plan]:
         if not self._cards:
             return [Plan()] * len(queries)
-        return [self._plan(vector) for vector in self._vectors([query.task for query in queries], keep=False)]
+        return list(map(self._plan, queries, self._vectors([query.task for query in queries], keep=False)))
 
     def scores(self) -> Mapping[str, CardScore]:
         scored = zip(self._cards, self._state["values"], self._state["visits"], strict=True)
@@ -151,5 +164,8 @@ class _RankingPolicy:
     def notes(self) -> list[str]:
         return [f"Up to {self._method.k} cards are shown, of those with cosine {self._state['delta']:.3f} or more."]
 
-    def _plan(self, vector: Matrix) -> Plan:
-        return self._method.recall(self._cards, self._index.cosines(vector), self._values, self._state["delta"])
+    def _plan(self, query: Query, vector: Matrix) -> Plan:
+        likeness = self._looks.likeness(with_look(query, self._method.image_embedder).look)
+        return self._method.recall(
+            self._cards, self._index.cosines(vector), self._values, self._state["delta"], likeness
+        )

@@ -54,6 +54,7 @@ class Asked:
             thinking=shortened(attempt.thinking),
             cost=asdict(attempt.cost),
             draw=attempt.draw,
+            look=self.choice.look,
         )
         control = self.choice.memory == "control"
         return Served(self.id, completion, now, query.digest, self.solver, control, vars(content), now + seconds)
@@ -78,6 +79,7 @@ class Content:
     thinking: str
     cost: dict[str, int]
     draw: str
+    look: str = ""
     gold: Any = None
 
     @classmethod
@@ -88,7 +90,7 @@ class Content:
     @property
     def query(self) -> Query:
         images = tuple(_Absent(digest, self.size) for digest in self.images)
-        return Query(self.text, images, tuple(self.options), self.kind, self.unit)
+        return Query(self.text, images, tuple(self.options), self.kind, self.unit, look=self.look)
 
     def episode(self, row: Served) -> Episode:
         return Episode(

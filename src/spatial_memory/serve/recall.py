@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from spatial_memory.bank import Bank
+from spatial_memory.memory.looks import with_look
 from spatial_memory.methods.base import Policy
 from spatial_memory.serve.batches import Batches
 from spatial_memory.serve.config import Config
@@ -31,6 +32,7 @@ _BATCH = 32
 class Choice(NamedTuple):
     plan: Plan
     memory: Memory
+    look: str = ""  # of the question, where recall can see
 
 
 @dataclass(frozen=True)
@@ -61,18 +63,20 @@ class Recall:
     async def choose(self, query: Query, route: Route, *, measured: bool = True) -> Choice:
         """Never fails: the question then goes on without memory. One that is not `measured` is never a trial."""
         measured = measured and self._config.learn
-        if measured and self._random.random() < self._config.control:
-            choice = Choice(Plan(), "control")
-        else:
-            try:
+        try:
+            if image_embedder := self._setup.method.image_embedder:
+                query = await asyncio.to_thread(with_look, query, image_embedder)
+            if measured and self._random.random() < self._config.control:
+                choice = Choice(Plan(), "control")
+            else:
                 with self._metrics.recall_seconds.time():
                     explore = measured and self._random.random() < self._config.explore
                     choice = await self._plans(_Wanted(query, route, explore))
-            except Exception as error:
-                log_fault("Questions go on without memory", error)
-                choice = Choice(Plan(), "failed")
+        except Exception as error:
+            log_fault("Questions go on without memory", error)
+            choice = Choice(Plan(), "failed")
         self._metrics.recalls.labels(choice.memory).inc()
-        return choice
+        return choice._replace(look=query.look)
 
     async def warm(self) -> None:
         """Loads the embedder, so that the first question does not wait for it."""

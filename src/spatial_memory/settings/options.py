@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     reflector: ModelChoice | None
     judge: ModelChoice | None
     embedder: EmbedderChoice | None
+    image_embedder: str | None
     verifier: str | Verifier | None
     method: str | None
     passes: int | None

@@ -13,6 +13,7 @@ from spatial_memory.methods import DEFAULT_METHOD, open_method
 from spatial_memory.methods.base import Method
 from spatial_memory.models import DEFAULT_EMBEDDER, open_embedder, open_model, provider_of
 from spatial_memory.models.base import Embedder, Model
+from spatial_memory.models.image_embedder import open_image_embedder
 from spatial_memory.settings.options import EmbedderChoice, ModelChoice, Options, Runtime, Settings
 from spatial_memory.settings.paper import PAPER, has_paper_embedder
 from spatial_memory.settings.urls import URL_OPTIONS, recordable, recorded_url
@@ -92,6 +93,8 @@ def _resolve(given: dict[str, Any], recorded: Mapping[str, Any], paper_delta: fl
     own = {**_inherited(recorded, solver.name, name).get("method_settings", {}), **given.get("method_settings", {})}
     if (passes := chosen.pop("passes", None)) is not None and name != "none":
         own["passes"] = passes
+    if "image_embedder" in chosen:
+        own["image_embedder"] = open_image_embedder(chosen.pop("image_embedder")).name
     method = open_method(name, own)
     if paper_delta and chosen.get("protocol") == "paper" and has_paper_embedder(embedder.name) and name != "lift":
         method = open_method(name, {"delta": paper_delta} | own)

@@ -21,6 +21,10 @@ LESSON = "lesson"  # any card written from a question, by the question's digest
 SOURCE = "source"  # all that comes from a question, by its digest
 RUN = "run"  # its steps can no longer be replayed by position
 
+_FORGOTTEN = (
+    "The bank was told to forget some of these rows or their cards, and does not store them again. "
+    "`sma bank forget BANK --allow-again` lifts that."
+)
 _log = logging.getLogger(__name__)
 
 
@@ -40,6 +44,18 @@ def lift(store: "Store") -> int:
     """Lets the bank take in again what it forgot. Returns how many bars there were."""
     with store.database.write() as connection:
         return connection.execute(tables.barred.delete().where(tables.barred.c.kind != RUN)).rowcount
+
+
+def forgotten_questions(store: "Store") -> set[str]:
+    with store.database.read() as connection:
+        return read(connection)[SOURCE]
+
+
+def note_gap(store: "Store", run: str) -> None:
+    """For a run that leaves forgotten rows out: it could not be replayed once they were allowed again."""
+    _log.warning(_FORGOTTEN)
+    with store.database.write() as connection:
+        bar(store.database, connection, RUN, [run])
 
 
 def require_replayable(database: Database, connection: Connection, run: str) -> None:
@@ -65,10 +81,7 @@ def admitted(
     gaps = gone | {card.episode for card in refused.values()}
     runs = {episode.run for episode in episodes if episode.run and episode.id in gaps}
     if not runs or runs - keys[RUN]:
-        _log.warning(
-            "The bank was told to forget some of these rows or their cards, and does not store them again. "
-            "`sma bank forget BANK --allow-again` lifts that."
-        )
+        _log.warning(_FORGOTTEN)
     bar(database, connection, RUN, runs)
     texts = [episode.source.task for episode in episodes if episode.id in gone]
     texts += [text for card in refused.values() for text in (card.task, card.transferable_lesson)]

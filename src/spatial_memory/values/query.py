@@ -43,6 +43,7 @@ class Query:
     kind: Kind = "text"
     unit: str | None = None
     briefing: str = ""  # a benchmark's description of its task
+    look: str = ""  # what its images look like, where recall can see
 
     @classmethod
     def of(
@@ -84,11 +85,12 @@ class Source:
     group: str = ""
     id: str = ""
     category: str = ""
+    look: str = ""
 
     @classmethod
     def of(cls, query: Query, *, group: str = "", id: str = "", category: str = "") -> "Source":
         images = tuple(image.digest for image in query.images)
-        return cls(query.digest, query.text, query.options, query.kind, images, group, id, category)
+        return cls(query.digest, query.text, query.options, query.kind, images, group, id, category, query.look)
 
     @property
     def task(self) -> str:

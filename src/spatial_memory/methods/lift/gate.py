@@ -69,6 +69,7 @@ class Gate:
     def state(self) -> State:
         return {
             "shapes": self._ledger.types.shapes,
+            "looks": self._ledger.types.looks,
             "frame": sorted(self._ledger.types.frame),
             "cards": [self._card_options(index) for index in range(len(self._cards))],
             "tactics": [

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from spatial_memory.memory.looks import card_look
 from spatial_memory.methods.lift.types import Types
 from spatial_memory.values import Card, Episode, Source, Usage
 from spatial_memory.values.card import PLAIN
@@ -61,7 +62,8 @@ class Ledger:
             self.arm(index, name)
 
     def add_cards(self, cards: Sequence[Card]) -> None:
-        for card, index in zip(cards, self.types.nearest([self.types.shape(card.task) for card in cards]), strict=True):
+        homes = self.types.of([card.task for card in cards], [card_look(card) for card in cards])
+        for card, index in zip(cards, homes, strict=True):
             self.cards[card.id] = card
             self.home[card.id] = self._card_arm(index, card.id)
 
@@ -69,7 +71,7 @@ class Ledger:
         new = {source.question: source for source in sources if source.question not in self.questions}
         self.questions.update({digest: place for place, digest in enumerate(new, len(self.sources))})
         self.sources += new.values()
-        self.question_types += self.types.nearest([self.types.shape(source.task) for source in new.values()])
+        self.question_types += self.types.of([s.task for s in new.values()], [s.look for s in new.values()])
 
     def add_episodes(self, episodes: Sequence[Episode]) -> None:
         self.add_questions(episode.source for episode in episodes)

@@ -31,7 +31,7 @@ class Lift(Method):
     ) -> Learner:
         from spatial_memory.methods.lift.learner import LiftLearner
 
-        ledger, estimator, _ = _gather(evidence, sources, context)
+        ledger, estimator, _ = _gather(evidence, sources, context, self.image_embedder)
         past = [episode for episode in evidence.episodes if episode.solver == context.solver]
         every_tactic = sum(
             calls for query in queries for name, calls in context.tactics(query).items() if name != PLAIN
@@ -42,7 +42,7 @@ class Lift(Method):
     def fit(self, evidence: Evidence, context: Context) -> State:
         from spatial_memory.methods.lift.gate import Gate
 
-        ledger, estimator, vouched = _gather(evidence, (), context)
+        ledger, estimator, vouched = _gather(evidence, (), context, self.image_embedder)
         return Gate(ledger, estimator.estimate(), vouched).state()
 
     def policy(self, state: State, cards: Sequence[Card], context: Context) -> LiftPolicy:
@@ -50,7 +50,7 @@ class Lift(Method):
 
 
 def _gather(
-    evidence: Evidence, coming: Sequence[Source], context: Context
+    evidence: Evidence, coming: Sequence[Source], context: Context, image_embedder: str | None
 ) -> tuple[Ledger, "Estimator", set[tuple[int, str | None]]]:
     """This solver's ledger, its estimator with what other solvers showed as a prior, and the lessons they chose."""
     from spatial_memory.methods.lift.estimate import Estimator
@@ -58,7 +58,7 @@ def _gather(
 
     sources = {source.question: source for source in [*(episode.source for episode in evidence.episodes), *coming]}
     tasks = [source.task for source in sources.values()] or [card.task for card in evidence.cards]
-    types = Types.among(tasks, context.vectors)
+    types = Types.among(tasks, context.vectors, [source.look for source in sources.values()], image_embedder)
     ledger = Ledger(types, evidence.cards)
     ledger.add_questions(sources.values())
     ledger.add_episodes([episode for episode in evidence.episodes if episode.solver == context.solver])

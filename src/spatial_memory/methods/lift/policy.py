@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from spatial_memory.memory.looks import with_look
 from spatial_memory.methods.base import Context, State
 from spatial_memory.methods.lift.types import Types
 from spatial_memory.values import Card, CardScore, Plan, Query
@@ -27,7 +28,7 @@ class Option:
 class LiftPolicy:
     def __init__(self, state: State, cards: Sequence[Card], context: Context) -> None:
         self._state, self._context = state, context
-        self._types = Types(state["shapes"], state["frame"], context.vectors)
+        self._types = Types(state["shapes"], state["frame"], context.vectors, state["looks"])
         self._cards = {card.id: card for card in cards}
         self._card_options = [[Option(**option) for option in options] for options in state["cards"]]
         self._tactic_options = [[Option(**option) for option in options] for options in state["tactics"]]
@@ -63,7 +64,8 @@ class LiftPolicy:
         shapes = [self._types.shape(query.task) for query in queries]
         plans = []
         for query, text, nearest in zip(queries, shapes, self._types.nearest(shapes, keep=False), strict=True):
-            index = nearest if self._types.covers(nearest, text) else len(self._types)
+            look = with_look(query, self._types.image_embedder).look
+            index = self._types.by_look(nearest, look) if self._types.covers(nearest, text) else len(self._types)
             offered = self._context.tactics(query)
             tactic = pick([option for option in self._tactic_options[index] if option.name in offered])
             lesson = pick(self._card_options[index])

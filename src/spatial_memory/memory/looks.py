@@ -1,0 +1,70 @@
+"""What a question's images look like, for telling apart questions whose wording is all alike."""
+
+import base64
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spatial_memory.memory.similarity import TaskIndex
+from spatial_memory.models.base import Matrix
+from spatial_memory.models.image_embedder import open_image_embedder
+from spatial_memory.values import Card, Query
+
+_MOST_IMAGES = 4  # of one question
+_SAMPLE = 2000
+
+
+def with_look(query: Query, embedder: str | None) -> Query:
+    """A look is the embedder's name and the mean of the images' vectors, a byte a number, so it travels with a card."""
+    if embedder is None or query.look or not query.images:
+        return query
+    mean = np.mean([open_image_embedder(embedder).embed(image) for image in query.images[:_MOST_IMAGES]], axis=0)
+    return replace(query, look=encoded(mean, embedder))
+
+
+def encoded(vector: Matrix, embedder: str) -> str:
+    levels = np.round(127 * vector / max(np.abs(vector).max(), 1e-9)).astype(np.int8)
+    return f"{embedder} {base64.b64encode(levels.tobytes()).decode()}"
+
+
+def card_look(card: Card) -> str:
+    return card.source.look if card.source else ""
+
+
+def look_rows(looks: Sequence[str], embedder: str | None) -> Matrix:
+    """A unit row for each look. It is all zeros where there is no look, or one from another embedder."""
+    own = {i: look.rpartition(" ")[2] for i, look in enumerate(looks) if look.rpartition(" ")[0] == embedder}
+    vectors = {i: np.frombuffer(base64.b64decode(text), np.int8) for i, text in own.items()}
+    rows = np.zeros((len(looks), max(map(len, vectors.values()), default=0)), np.float32)
+    for i, vector in vectors.items():
+        rows[i, : len(vector)] = vector / max(np.linalg.norm(vector), 1)
+    return rows
+
+
+class LookIndex(TaskIndex):
+    """Cosines against a growing list of looks. A card with no look is like nothing."""
+
+    def __init__(self, looks: Sequence[str], embedder: str | None) -> None:
+        self._embed = partial(look_rows, embedder=embedder)
+        super().__init__(looks, self._embed)
+
+    def likeness(self, look: str) -> NDArray[np.float64] | None:
+        """None where there is nothing to compare."""
+        return self.cosines(self._embed([look])[0]) if look and self._matrix.size else None
+
+
+def centres(looks: Sequence[str], embedder: str | None, count: int) -> list[str]:
+    """Up to `count` typical looks, the commonest first."""
+    rows = look_rows(sorted(set(looks)), embedder)
+    rows = rows[rows.any(axis=1)]
+    if embedder is None or min(count, len(rows)) < 2:
+        return []
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    rows = rows[:: len(rows) // _SAMPLE + 1]
+    labels = fcluster(linkage(rows, "ward"), count, "maxclust")
+    return [encoded(rows[labels == label].mean(axis=0), embedder) for label, _ in Counter(labels).most_common()]
