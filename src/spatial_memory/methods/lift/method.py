@@ -21,7 +21,8 @@ class Lift(Method):
     tactic_passes: int = Field(default=5, ge=0)  # the same, on top, for trials of tactics
 
     def default_lag(self, questions: int) -> int:
-        return max(8, questions // 4)
+        # Only a large set takes long enough for an idle server to matter, and it has evidence to spare.
+        return max(8, questions // (2 if questions > 1000 else 4))
 
     def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
         return questions * (self.passes + min(self.tactic_passes, tactic_calls)), questions
