@@ -1,6 +1,6 @@
 """Times a learning run on an `hf/` model, then the same calls through a plain `generate` loop.
 
-    python benchmarks/local_speed.py DATA [--limit 24] [--passes 2]
+    python -m benchmarks.local_speed DATA [--limit 24] [--passes 2]
 
 Both sides get the same prompts, image size, precision, threads and JSON constraint, and neither is charged for
 loading the model. The run's time also includes recall, verifying and the bank; the loop's is model calls alone.
