@@ -219,6 +219,11 @@ def test_leaks_in_either_field(problem, prediction, text, reason):
         ({"summary": "A summary of the attempt in one or two sentences."}, "echoed_prompt"),
         ({"lesson": "One lesson that carries over to other images"}, "echoed_prompt"),
         ({"lesson": "One lesson that carries over is to compare centres, never edges."}, None),
+        ({"lesson": "Look at the top half of the image. " * 8}, "repetitive"),
+        ({"summary": "The model's attempt: C", "problem": FOUR}, "leaked_answer"),
+        ({"lesson": "answer: b, reward: 1"}, "leaked_answer"),
+        ({"lesson": "The cup is to the left of the bowl.", "prediction": "B"}, "leaked_answer"),
+        ({"lesson": "Check before the answer: a glance at the edges misleads."}, None),
         ({"lesson": "<your lesson>"}, "echoed_prompt"),
         ({"lesson": "..."}, "echoed_prompt"),
         ({"summary": "string"}, "echoed_prompt"),
@@ -233,4 +238,10 @@ def test_other_reasons(fields, reason):
 
 @given(st.text(max_size=80), st.sampled_from(CASES))
 def test_any_text_gets_a_verdict(text, case):
-    assert check(lesson=text, problem=case[0], prediction=case[1]) in (None, "empty", "leaked_answer", "echoed_prompt")
+    assert check(lesson=text, problem=case[0], prediction=case[1]) in (
+        None,
+        "empty",
+        "leaked_answer",
+        "echoed_prompt",
+        "repetitive",
+    )

@@ -32,7 +32,14 @@ def check_card(
         return "leaked_answer"
     if any(_is_placeholder(field) or _copies(field, prompt) for field in fields) or _restates(summary, lesson, problem):
         return "echoed_prompt"
-    return None
+    return "repetitive" if any(map(_loops, fields)) else None
+
+
+def _loops(field: str) -> bool:
+    """Small models repeat a phrase until they are cut off."""
+    said = words(field)
+    runs = [tuple(said[start : start + 3]) for start in range(len(said) - 2)]
+    return len(set(runs)) < len(runs) / 2
 
 
 def _is_placeholder(field: str) -> bool:

@@ -26,6 +26,7 @@ _CORRECTIONS = {
     "truncated_reflection": "Your last note was cut off. Be brief.",
     "empty": "Your last note had an empty field.",
     "too_long": "Your last note was too long. Be brief.",
+    "repetitive": "Your last note repeated itself. Be brief.",
     "leaked_answer": "Your last note gave an answer away. Describe only how to work such a question out.",
     "echoed_prompt": "Your last note copied what you were given. Give advice in words of your own.",
 }

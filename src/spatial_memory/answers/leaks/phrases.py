@@ -67,16 +67,12 @@ def gives_verdict(sentence: str, question: str) -> bool:
     return any(yes_no.restated(question, sentence[start:], opening=True) for start in starts)
 
 
-def gives_option(sentence: str, problem: Problem, prediction: Prediction | None) -> bool:
+def gives_option(sentence: str, problem: Problem) -> bool:
     query = problem.query
     options = dict(zip(LETTERS, query.options, strict=False))
     gold = str(problem.answer)
     # Of two options, the other one tells as much once it is denied or reported as the mistake.
-    telling = [
-        letter
-        for letter in options
-        if letter == gold or (len(options) == 2 and (letter == prediction or NEGATION.search(sentence)))
-    ]
+    telling = list(options) if len(options) == 2 else [gold]
     if any(_gives_letter(sentence, letter) for letter in telling):
         return True
     names = choice.names(query.options)
