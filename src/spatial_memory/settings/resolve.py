@@ -17,7 +17,7 @@ from spatial_memory.models.image_embedder import open_image_embedder
 from spatial_memory.settings.options import EmbedderChoice, ModelChoice, Options, Runtime, Settings
 from spatial_memory.settings.paper import PAPER, has_paper_embedder
 from spatial_memory.settings.urls import URL_OPTIONS, recordable, recorded_url
-from spatial_memory.tactics import BUILT_IN, Plain, Tactic
+from spatial_memory.tactics import BUILT_IN, DEFAULT_TACTICS, Plain, Tactic
 from spatial_memory.values import InputError
 from spatial_memory.values.errors import explain
 
@@ -162,7 +162,7 @@ def _tactics(chosen: list[str | Tactic] | None, method: str) -> list[Tactic]:
             raise InputError(f"Only lift learns tactics; {method} uses none.")
         return []
     if chosen is None:
-        return list(BUILT_IN.values())
+        return DEFAULT_TACTICS
     if unknown := [tactic for tactic in chosen if isinstance(tactic, str) and tactic not in BUILT_IN]:
         raise InputError(
             f"There is no built-in tactic {unknown[0]!r}. Choose from {', '.join(BUILT_IN)}, or pass your own."

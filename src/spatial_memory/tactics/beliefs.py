@@ -28,7 +28,9 @@ def unlettered(query: Query) -> Query:
 
 def belief(labels: Sequence[str], reply: Reply, stated: int | None) -> Belief:
     """From the first token's probabilities where that token is what picks a label, else from the `stated` label."""
-    openings = [next((word for word in label.lower().split() if word not in _ARTICLES), label.lower()) for label in labels]
+    openings = [
+        next((word for word in label.lower().split() if word not in _ARTICLES), label.lower()) for label in labels
+    ]
     mass = [0.0] * len(labels)
     decisive = False
     for rank, (token, logprob) in enumerate(sorted(reply.logprobs.items(), key=lambda item: -item[1])):

@@ -1,0 +1,33 @@
+"""Options that are the two ends of one of the image's axes."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from spatial_memory.values import Query
+
+_ENDS = {
+    "x": ({"left", "leftmost"}, {"right", "rightmost"}),
+    "y": ({"top", "upper", "up", "above", "higher", "over"}, {"bottom", "lower", "down", "below", "under", "beneath"}),
+}
+DIRECTION_WORDS = frozenset(word for ends in _ENDS.values() for end in ends for word in end)
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: Literal["x", "y"]
+    near: int  # the option for the left, or the top
+
+
+def axis_of(query: Query) -> Axis | None:
+    if len(query.options) != 2:
+        return None
+    first, second = (DIRECTION_WORDS.intersection(re.findall(r"\w+", option.lower())) for option in query.options)
+    for name in ("x", "y"):
+        near, far = _ENDS[name]
+        if first and second and (first | second) <= (near | far):
+            if first <= near and second <= far:
+                return Axis(name, 0)
+            if second <= near and first <= far:
+                return Axis(name, 1)
+    return None

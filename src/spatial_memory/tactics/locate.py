@@ -1,0 +1,81 @@
+"""A model that cannot say where a thing is can often say whether it is there."""
+
+import re
+from collections.abc import Sequence
+
+from spatial_memory.tactics.base import Solver
+from spatial_memory.tactics.beliefs import belief_in_words, or_plain, verdict
+from spatial_memory.tactics.directions import DIRECTION_WORDS, axis_of
+from spatial_memory.values import Attempt, Image, Query, Recalled
+
+_PICTURE = {"image", "picture", "photo", "photograph", "frame", "scene", "view", "viewer", "camera"}
+_NOT_THINGS = DIRECTION_WORDS | _PICTURE
+_LINKS = """the a an is are was were lie lies sit sits stand stands appear appears located positioned placed seen shown
+in on at to of from than or and with relative compared further farther more closer nearer"""
+_PHRASE_ENDS = DIRECTION_WORDS.union(_LINKS.split())
+_FILLERS = {"it", "its", "side", "half", "part"}
+
+
+class Locate:
+    """Finds each named thing by asking whether it shows in parts of the image, and answers from where they are.
+
+    One thing is compared with the image's centre, and two with each other.
+    """
+
+    name = "locate"
+
+    def calls(self, query: Query, logprobs: bool) -> int:
+        bare = all(
+            _PHRASE_ENDS.union(_NOT_THINGS, _FILLERS).issuperset(option.lower().split()) for option in query.options
+        )
+        things = named_things(query.text) if len(query.images) == 1 and bare and axis_of(query) else []
+        return len(things) * len(_windows(things)) + 1 if len(things) in (1, 2) else 0
+
+    async def attempt(self, query: Query, cards: Sequence[Recalled], solver: Solver) -> Attempt:
+        axis, things = axis_of(query), named_things(query.text)
+        assert axis is not None
+        starts = _windows(things)
+        views = [_window(query.images[0], axis.name, start) for start in starts]
+        places = [await _place(thing, views, starts, solver) for thing in things]
+        nearer = (places[1] if len(places) == 2 else 0.5) - places[0]
+        belief = [nearer if option == axis.near else 0.0 for option in (0, 1)]
+        how = f"Looked for the {' and the '.join(things)} in parts of the image"
+        return await or_plain(verdict(query, [belief], how), query, cards, solver)
+
+
+def named_things(text: str) -> list[str]:
+    """The phrases after "the", less those for the picture and its sides. The thing asked about comes first."""
+    # What stands before the verb is a landmark: "Seen from the sofa, is the lamp ...".
+    text = text[:1000].lower()
+    verb = re.search(r"\b(?:is|are|was|were|does|do) the ", text)
+    text = f"{text[verb.start() :]}, {text[: verb.start()]}" if verb else text
+    things = []
+    for phrase in re.findall(r"\bthe (?=([\w'-]+(?: [\w'-]+){0,3}))", text):
+        words = phrase.split()
+        words = words[: next((i for i, word in enumerate(words) if word in _PHRASE_ENDS), len(words))]
+        if words and _NOT_THINGS.isdisjoint(word.removesuffix("'s") for word in words):
+            things.append(" ".join(words))
+    return list(dict.fromkeys(things))
+
+
+def _windows(things: Sequence[str]) -> tuple[float, ...]:
+    """Where each half-size window starts. Two things may share a half, so they need one across the middle too."""
+    return (0.0, 0.5) if len(things) == 1 else (0.0, 0.25, 0.5)
+
+
+def _window(image: Image, axis: str, start: float) -> Image:
+    width, height = image.size
+    left, top, right, bottom = (start, 0, start + 0.5, 1) if axis == "x" else (0, start, 1, start + 0.5)
+    box = (int(left * width), int(top * height), -int(-right * width), -int(-bottom * height))
+    return image.edited(f"crop {box}", lambda pixels: pixels.crop(box))
+
+
+async def _place(thing: str, views: Sequence[Image], starts: Sequence[float], solver: Solver) -> float:
+    """From 0 to 1 along the axis: the windows' centres, weighted by the odds that the thing is in each."""
+    weights = []
+    for view in views:
+        yes, no = await belief_in_words(
+            Query(f"Is there any {thing} in this image?", (view,), kind="yes_no"), (), solver
+        )
+        weights.append(2.0 ** (yes - no))
+    return sum(weight * (start + 0.25) for weight, start in zip(weights, starts, strict=True)) / sum(weights)

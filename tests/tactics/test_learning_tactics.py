@@ -1,0 +1,76 @@
+import pytest
+
+from spatial_memory import Agent, load_problems, split
+from tests.support import world
+from tests.support.commands import served
+from tests.support.server import ScriptedServer, completion
+
+
+def knows_words_but_not_letters(call):
+    if world.reflects(call):
+        return world.note(call.text)
+    if "room" not in call.text or "\nA. " in call.text.rpartition("End of the notes")[2]:
+        return "A"
+    room = world.room_of(call.text)
+    return world.SHAPES[room % 2][1]["AB".index(world.gold(room))]
+
+
+def test_a_tactic_is_learned_through_a_server_and_gets_the_credit(sma, tmp_path):
+    questions = world.write_questions(tmp_path / "data", 120)
+    with ScriptedServer(knows_words_but_not_letters) as server:
+        summary = sma("run", questions, *served(server), "--out", tmp_path, "--json").json
+        options = ["--option", "left", "--option", "right", "--image", questions.parent / "0.png"]
+        asked = sma(
+            "ask",
+            "Is the mug to the left or to the right of the sink in room 500?",
+            *options,
+            "--bank",
+            tmp_path / "bank.db",
+        )
+
+    assert summary["arms"]["lift"]["accuracy"] == 1 and summary["gain"]["low"] > 0
+    parts = summary["comparisons"]
+    assert parts["tactics-only - none"]["points"] == summary["gain"]["points"]
+    assert parts["lift - tactics-only"]["points"] == parts["lift - best-tactic"]["points"] == 0
+    lines = world.read_lines(tmp_path / "predictions.jsonl")
+    assert {(line["arm"], line["tactic"]) for line in lines} == {("none", "plain"), ("lift", "words")}
+    assert "Tactic: words" in asked.out and f"Read as: {world.gold(500)}" in asked.out
+
+
+@pytest.mark.parametrize("logprobs", [None, {"A": -0.5, "B": -1.0}])
+def test_tactics_that_need_log_probabilities_are_tried_only_where_the_server_gives_them(
+    sma, questions, tmp_path, logprobs
+):
+    from spatial_memory import Bank
+
+    with ScriptedServer(lambda call: completion(knows_words_but_not_letters(call), logprobs=logprobs)) as server:
+        sma("learn", questions, *served(server), "--tactics", "blank", "--bank", tmp_path / "bank.db")
+    with Bank.open(tmp_path / "bank.db") as bank:
+        assert any(episode.tactic == "blank" for episode in bank.store.evidence().episodes) == bool(logprobs)
+
+
+class AskPolitely:
+    name = "polite"
+
+    def calls(self, query, logprobs):
+        return 1
+
+    async def attempt(self, query, cards, solver):
+        return await solver.ask(query, cards, "Please.")
+
+
+def test_a_user_can_add_a_tactic(tmp_path):
+    def model(request):
+        if world.reflects(request):
+            return world.note(request.text)
+        return world.choice(world.room_of(request.text), "Please." in request.text)
+
+    train, test = split(load_problems(world.write_questions(tmp_path, 80)))
+    agent = Agent(model, embedder=world.embed, tactics=[AskPolitely()])
+    agent.learn(train)
+    assert agent.evaluate(test).gain.points == 100
+
+
+def test_the_papers_methods_take_no_tactic(sma, questions, tmp_path):
+    refused = sma("run", questions, "--model", "vllm/m", "--method", "sma", "--tactics", "words", "--out", tmp_path)
+    assert (refused.status, "Only lift" in refused.err) == (2, True)

@@ -1,0 +1,166 @@
+"""Each tactic against a model with just the flaw that the tactic is meant to get around."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import PIL.Image
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spatial_memory import Image, Query, Reply
+from spatial_memory.tactics import BUILT_IN, Solver
+from spatial_memory.tactics.beliefs import belief
+from spatial_memory.tactics.locate import named_things
+from spatial_memory.values import Sampling
+
+COLOURS = {"red ball": (255, 0, 0), "blue box": (0, 0, 255)}
+
+
+def picture(**places):
+    pixels = PIL.Image.new("RGB", (100, 80), "white")
+    for name, (x, y) in places.items():
+        pixels.paste(COLOURS[name.replace("_", " ")], (x - 3, y - 3, x + 3, y + 3))
+    return Image.of(pixels)
+
+
+def where(image, thing):
+    """The thing's centre from 0 to 1, or None."""
+    ys, xs = np.nonzero((np.asarray(image.pixels()) == COLOURS[thing]).all(axis=2))
+    return (xs.mean() / image.size[0], ys.mean() / image.size[1]) if len(xs) else None
+
+
+def leaning(odds, first, second):
+    share = 1 / (1 + math.exp(-odds))
+    logprobs = {f" {first}": math.log(share), f" {second}": math.log(1 - share)}
+    return Reply(first if odds > 0 else second, logprobs=logprobs)
+
+
+async def attempt(name, query, model, logprobs=True):
+    requests = []
+
+    async def call(request):
+        requests.append(request)
+        reply = model(request)
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        return reply if request.logprobs else replace(reply, logprobs={})
+
+    found = await BUILT_IN[name].attempt(query, (), Solver(call, "", Sampling(), "xy_unit", logprobs=logprobs))
+    assert 0 < len(requests) <= BUILT_IN[name].calls(query, logprobs)
+    return found, requests
+
+
+def side_query(x, options=("right", "left")):
+    return Query("Is the red ball on the left or the right?", (picture(red_ball=(x, 40)),), options, "choice")
+
+
+async def test_words_hides_the_options_and_matches_the_reply_to_one():
+    found, [request] = await attempt("words", side_query(20), lambda request: "On the left.")
+    assert (found.prediction, "A." in request.text, request.sampling.thinking) == ("B", False, False)
+
+
+async def test_a_reply_that_matches_no_option_is_followed_by_the_plain_question():
+    found, requests = await attempt("words", side_query(20), lambda request: "A" if "A." in request.text else "Up.")
+    assert (found.prediction, len(requests)) == ("A", 2)
+
+
+@pytest.mark.parametrize("right", range(4))
+@pytest.mark.parametrize("logprobs", [True, False])
+async def test_rotations_see_past_a_favourite_letter(right, logprobs):
+    options = ("cup", "pen", "key", "hat")
+
+    def model(request):
+        letter = request.text[request.text.index(f". {options[right]}") - 1]
+        if letter in "AB":
+            return Reply(letter, logprobs={letter: -0.1, "D": -3.0, "?": -5.0})
+        return Reply("A", logprobs={"A": -0.5, letter: -1.0, "?": -5.0})
+
+    found, _ = await attempt("rotations", Query("Which?", options=options, kind="choice"), model, logprobs)
+    assert found.prediction == "ABCD"[right] and options[right] in found.reply
+
+
+@pytest.mark.parametrize("name", ["blank", "mirror"])
+@pytest.mark.parametrize(("x", "answer"), [(20, "B"), (80, "A")])
+async def test_a_liking_for_one_side_is_cancelled(name, x, answer):
+    def always_says_left(request):
+        place = where(request.images[0], "red ball")
+        return leaning(3 + (0.5 - place[0] if place else 0), "Left", "Right")
+
+    found, _ = await attempt(name, side_query(x), always_says_left)
+    assert found.prediction == answer
+    assert BUILT_IN[name].calls(side_query(x), logprobs=False) == 0
+
+
+def only_recognises(request):
+    thing = next(thing for thing in COLOURS if thing in request.text)
+    return leaning(4 if where(request.images[0], thing) else -4, "Yes", "No")
+
+
+@pytest.mark.parametrize("logprobs", [True, False])
+@pytest.mark.parametrize(
+    ("question", "options", "answer"),
+    [
+        ("On which side of the photo is the red ball?", ("left", "right"), "A"),
+        ("Is the red ball near the top or the bottom?", ("the top", "the bottom"), "B"),
+        ("Is the blue box left or right of the red ball?", ("to the left", "to the right"), "B"),
+        ("Where is the blue box relative to the red ball?", ("below it", "above it"), "B"),
+        ("Relative to the blue box, where is the red ball?", ("below it", "above it"), "A"),
+        ("From the red ball, which way is the blue box?", ("left", "right"), "B"),
+    ],
+)
+async def test_locate_needs_only_recognition(question, options, answer, logprobs):
+    query = Query(question, (picture(red_ball=(10, 70), blue_box=(40, 10)),), options, "choice")
+    assert (await attempt("locate", query, only_recognises, logprobs))[0].prediction == answer
+
+
+@pytest.mark.parametrize(
+    ("text", "things"),
+    [
+        ("From the camera's view, is the teddy bear above or below the dining table?", ["teddy bear", "dining table"]),
+        ("Is the mug in the left half of the picture?", ["mug"]),
+        ("Which way should I turn?", []),
+    ],
+)
+def test_named_things(text, things):
+    assert named_things(text) == things
+
+
+@pytest.mark.parametrize("name", ["grid", "zoom"])
+async def test_points_stay_in_the_frame_of_the_original_image(name):
+    query = Query("Point to the red ball.", (picture(red_ball=(85, 70)),), kind="point")
+    found, [request] = await attempt(
+        name, query, lambda request: "({:.3f}, {:.3f})".format(*where(request.images[0], "red ball"))
+    )
+    assert found.prediction[0] == pytest.approx((0.85, 0.875), abs=0.02)
+    assert request.images[-1].pixels() != query.images[0].pixels()
+
+
+async def test_reason_asks_for_the_working_first():
+    found, [request] = await attempt("reason", side_query(20), lambda request: "It is at the edge.\nFinal Answer: B")
+    assert found.prediction == "B" and "step by step" in request.text
+
+
+def test_tactics_leave_out_the_questions_that_they_cannot_serve():
+    def serving(query):
+        return {name for name, tactic in BUILT_IN.items() if tactic.calls(query, True)}
+
+    image = picture()
+    assert serving(Query("Point to the mug.", (image,), kind="point")) == {"grid", "zoom", "reason"}
+    assert serving(Query("Which?", (image, image), ("<image>", "<image>"), "choice")) == {"grid", "reason"}
+    assert serving(Query("Is the cup left or right?", (), ("left", "right"), "choice")) == {
+        "words",
+        "rotations",
+        "reason",
+    }
+    assert not serving(Query("Which is the cup?", (image,), ("the left mug", "the right pen"), "choice")) & {"locate"}
+
+
+def test_probabilities_count_only_where_the_first_token_picks_the_option():
+    hedged = Reply("The cup is right.", logprobs={"The": -0.1, "Left": -3.0, "Right": -4.0})
+    assert belief(["left", "right"], hedged, 1) == [0, 2]
+
+
+@given(st.dictionaries(st.text(max_size=3), st.floats(-9999, 0), max_size=5), st.sampled_from([None, 0, 1]))
+def test_a_belief_is_always_finite(logprobs, stated):
+    assert all(map(math.isfinite, belief(["a", "the b"], Reply("", logprobs=logprobs), stated)))
