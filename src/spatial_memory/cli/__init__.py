@@ -65,7 +65,7 @@ def run_command(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin, on the embedder's cores
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our products are small, and its idle threads spin
     gc.set_threshold(20_000)  # most objects are modules and records, which stay: sweeping them often is wasted
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     logging.getLogger("spatial_memory").addHandler(_Messages())

@@ -42,7 +42,6 @@ def register(add_parser: AddParser) -> None:
 
 def serve(arguments: Arguments) -> None:
     """Put the bank's memory in front of a model, behind OpenAI's chat protocol."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and recall's products are small
     from pydantic import ValidationError
 
     from spatial_memory.bank import Bank
