@@ -15,7 +15,7 @@ from tables import CURVE_WORLD, plot, print_tables
 from worlds import WORLDS
 
 SEEDS = range(1000, 1010)
-FEWER_SEEDS = {"large": SEEDS[:4]}
+FEWER_SEEDS = {"large": SEEDS[:3]}
 # Beside each method's defaults, the points of its curve.
 CURVES = {
     "lift": [{"budget": budget} for budget in (1.5, 3, 4.5)],
