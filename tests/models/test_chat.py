@@ -183,10 +183,12 @@ async def test_a_refusal_that_quotes_the_request_changes_no_later_call():
         "4664 tokens: 568 tokens from the input messages and 4096 tokens for the completion.",
         "'max_tokens' or 'max_completion_tokens' is too large: 4096.",
         "max_tokens=4096 cannot be greater than max_model_len=2048.",
+        "Request too large for m on tokens per min (TPM): Limit 4000, Requested 4664. The input or output tokens must "
+        "be reduced in order to run successfully.",
     ],
 )
 async def test_a_cap_that_does_not_fit_is_left_to_the_server_for_that_call(message):
-    async with served(in_turn(refusal(400, message))) as (model, server):
+    async with served(in_turn(refusal(429 if "TPM" in message else 400, message))) as (model, server):
         for _ in range(2):
             assert (await model.complete(QUESTION)).text == "A"
     assert [call.body.get("max_tokens") for call in server.calls] == [4096, None, 4096]

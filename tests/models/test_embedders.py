@@ -76,10 +76,19 @@ def test_blank_and_huge_texts_keep_within_openais_limits():
     assert all(min(batch) > 0 and max(batch) <= 8192 and sum(batch) <= 300_000 for batch in sizes)
 
 
-def test_only_the_text_that_is_too_long_for_the_server_is_cut():
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (500, "input is too large to process"),
+        (400, "input (534 tokens) is larger than the max context size (512 tokens). skipping"),
+        (400, "the input length exceeds the context length"),
+        (500, "the input length exceeds the context length"),
+    ],
+)
+def test_only_the_text_that_is_too_long_for_the_server_is_cut(status, message):
     def embed(body):
         too_long = any(len(text) > 500 for text in body["input"])
-        return refusal(500, "input is too large to process") if too_long else embeddings(body)
+        return refusal(status, message) if too_long else embeddings(body)
 
     with ScriptedServer(embed=embed) as server:
         rows = open_embedder("llamacpp/e", base_url=server.url).embed(["cup " * 100, "mug " * 200])

@@ -18,7 +18,7 @@ from spatial_memory.values import CallFailed, Reply, Request
 
 _CAP_TOO_LARGE = re.compile(
     r"max_?\w*tokens.*(too large|at most|(less|greater) than|exceed|range)"
-    r"|context length.*(requested|completion|output)",
+    r"|context length.*(requested|completion|output)|output tokens must be reduced",
     re.IGNORECASE,
 )
 _QUEUE_SECONDS = 600

@@ -30,7 +30,8 @@ class Failure(Exception):
 
 TOO_LONG = re.compile(
     r"maximum (context|model|allowed|input) length|context.length.exceeded|exceed.context.size|context window"
-    r"|available context size|longer than the model|too large to process|token count",
+    r"|available context size|longer than the model|too large to process|token count"
+    r"|max context size|exceeds the context length|request too large for",
     re.IGNORECASE,
 )
 _BAD_KEY = r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|valid|missing).api.key"
@@ -75,6 +76,8 @@ def _trouble(status: int, text: str, wait: float) -> Trouble:
         return Trouble.BAD_KEY
     if says(_NO_CREDIT) or says(_NO_VISION):
         return Trouble.FATAL
+    if status == 429 and says("request too large for"):  # alone over OpenAI's tokens a minute, so no wait helps
+        return Trouble.LASTING
     if status == 429 and (says("per-?day") or (says("exceeded your current quota") and not wait)):
         return Trouble.FATAL
     if status == 404 or (status == 400 and says(_NO_MODEL)):
