@@ -42,6 +42,15 @@ def load(tmp_path):
         ({"options": [3, 1, 2], "answer": 1.0}, "choice", "B", None),
         ({"options": ["N", "E", "S", "W"], "answer": "E"}, "choice", "B", None),
         ({"question": "Which? (A) up (B) down", "answer": "B"}, "choice", "B", None),
+        ({"question": "Which? (A) up (B) down", "answer": "b"}, "choice", "B", None),
+        ({"Choice A": "up", "Choice B": "down", "answer": "down"}, "choice", "B", None),
+        ({"question": "Is the mug on the left?", "answer": 1}, "yes_no", "yes", None),
+        ({"question": "Does it fit?", "answer": "N"}, "yes_no", "no", None),
+        ({"question": "Is the door N or S of us?", "answer": "N"}, "text", "N", None),
+        ({"question": "Can you count the cups?", "answer": 1}, "count", 1, None),
+        ({"answer": 3, "options": [], "num_options": 0, "n_choices": 0}, "count", 3, None),
+        ({"question": "Point to the mug.", "answer": "50, 50, 150, 100"}, "point", BOX, None),
+        ({"question": "Order them by depth.", "answer": "1,3,2,4"}, "text", "1,3,2,4", None),
         ({"answer": "Yes."}, "yes_no", "yes", None),
         ({"answer": False}, "yes_no", "no", None),
         ({"answer": 1, "kind": "Yes/No"}, "yes_no", "yes", None),
@@ -89,6 +98,9 @@ def test_kind_and_gold(load, row, kind, answer, unit):
         ({"answer": "A", "options": ["left"]}, "2 to 26 options"),
         ({"answer": "A", "options": "1,5, 2,5"}, "could be decimal marks"),
         ({"answer": "A", "A": "up", "B": "", "C": "down"}, "option B is empty"),
+        ({"answer": 0, "answer_options": ["up", "down"]}, "'answer_options' is not read"),
+        ({"answer": "B", "Option 1": "up", "Option 2": "down"}, "'option_2' is not read"),
+        ({"answer": "B", "meta": {"choices": ["up", "down"]}}, "'choices' is not read"),
         ({"answer": "1,234"}, "could be 1234 or 1.2340"),
         ({"answer": 2.5, "kind": "count"}, "does not fit the kind 'count'"),
         ({"answer": "#DIV/0!"}, "a failed formula"),
@@ -110,6 +122,39 @@ def test_kind_and_gold(load, row, kind, answer, unit):
 def test_a_bad_row_is_named_with_its_cause(load, row, cause):
     with pytest.raises(InputError, match=rf"q\.jsonl, line 2: .*{cause}"):
         load({"answer": "yes"}, row)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"image_id": 123}, "rename 'image_id'"),
+        ({"Img": "photos/123"}, "rename 'img'"),
+        ({"files": '["a.png", "b.png"]'}, "rename 'files'"),
+        ({"video": "a.mp4"}, "rename 'video'"),
+        ({"meta": {"file": "a.png"}}, "rename 'file'"),
+        ({"image_1": None, "image_2": ""}, "image cell is empty"),
+    ],
+)
+def test_a_question_never_loses_its_image_unnoticed(tmp_path, columns, cause):
+    (tmp_path / "q.jsonl").write_text(json.dumps({"question": "Left?", "answer": "yes"} | columns))
+    with pytest.raises(InputError, match=cause):
+        load_problems(tmp_path / "q.jsonl")
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda row: {"a.png": row},
+        lambda row: {"a.png": [row]},
+        lambda row: {"image": "a.png", "questions": [row]},
+        lambda row: {"b.png": [row | {"Image": "a.png"}]},
+        lambda row: [row | {"images": ["a.png"], "image_1": None}],
+    ],
+)
+def test_an_image_named_above_or_beside_the_usual_place(tmp_path, nest):
+    (tmp_path / "q.json").write_text(json.dumps(nest({"question": "Left?", "answer": "yes"})))
+    [problem] = load_problems(tmp_path / "q.json")
+    assert [image.name for image in problem.query.images] == [str(tmp_path / "a.png")]
 
 
 def test_clear_rows_settle_the_unclear_ones(load):

@@ -13,7 +13,7 @@ from spatial_memory.values.query import LETTERS
 Naming = Literal["letter", "text"]
 
 _LETTER = re.compile(r"(?:option )?\(?([A-Z])(?:[.):]\s*(.*))?", re.IGNORECASE | re.DOTALL)
-_COLUMNS = [[f"{prefix}{letter}" for letter in LETTERS.lower()] for prefix in ("", "option_")]
+_COLUMNS = [[f"{prefix}{letter}" for letter in LETTERS.lower()] for prefix in ("", "option_", "choice_")]
 
 
 def read_options(cells: Cells) -> tuple[str, ...]:

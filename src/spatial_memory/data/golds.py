@@ -29,6 +29,12 @@ _ASKS_FOR_MEASURE = re.compile(
     r"|\b(?:in|how many) (?:(?:centi|milli|kilo)?met(?:er|re)s|feet|inches|degrees|cm|mm)\b",
     re.IGNORECASE,
 )
+# These settle a 1 or an N, and numbers with no brackets.
+_ASKS_YES_OR_NO = re.compile(
+    r"(?:is|are|was|were|does|do|did|has|have|can|could|will|would) (?!you\b)(?!.*\b(?:or|many)\b)", re.IGNORECASE
+)
+_ASKS_FOR_POINT = re.compile(r"\b(?:point (?:to|at)|pinpoint|click)\b", re.IGNORECASE)
+_COORDINATES = re.compile(r"[\d.]++(?:[,;|] ?[\d.]++){3,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +100,10 @@ def _inferred_kind(label: Label) -> Kind:
     text = as_text(label.answer, "answer")
     if _FAILED_FORMULA.fullmatch(text):
         raise InputError(f"the answer {text!r} is what a failed formula leaves; if it is meant, set the kind to 'text'")
-    if _yes_no(text):
+    if _yes_no(text) or (text.lower() in _SHORT_YES_NO and _ASKS_YES_OR_NO.match(label.question)):
         return "yes_no"
+    if _COORDINATES.fullmatch(text) and _ASKS_FOR_POINT.search(label.question):
+        return "point"
     if not (numeral := _quantity(text, label.unit)):
         return "text"
     measured = numeral.rest or label.unit or label.tolerance or _ASKS_FOR_MEASURE.search(label.question)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from spatial_memory.data.pictures import is_picture
 from spatial_memory.data.rows import MAX_ROW_BYTES, ROW_TOO_LARGE, Row, column_name, row_of
 from spatial_memory.data.text_files import open_text, read_lines
 from spatial_memory.values.errors import InputError
@@ -72,11 +73,19 @@ def _records(events: Iterator[tuple[str, Any]]) -> Iterator[object]:
                 value = parents.pop()
                 keys.pop()
             if _is_row(value, parents):
-                yield value
+                yield _image_above(parents, keys) | value if isinstance(value, dict) else value
             elif parents and isinstance(parents[-1], dict):
                 parents[-1][keys[-1]] = value
             elif parents:
                 parents[-1].append(value)
+
+
+def _image_above(parents: list[Any], keys: list[str]) -> dict[str, Any]:
+    """Rows may stand under their image's name, or after an `image` that they share."""
+    if not (parents and isinstance(parents[0], dict)):
+        return {}
+    image = keys[0] if is_picture(keys[0]) else parents[0].get("image")
+    return {"image_path": image} if image else {}  # the last of the image columns, so a row's own comes first
 
 
 def _is_row(value: object, parents: list[Any]) -> bool:

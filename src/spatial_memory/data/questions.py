@@ -1,16 +1,16 @@
 """From rows in the documented columns to problems. Benchmarks translate their rows into these columns first."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from spatial_memory.data.cells import as_label, as_structure, as_text, first, is_blank, required
+from spatial_memory.data.cells import as_label, as_list, as_structure, as_text, first, is_blank, required
 from spatial_memory.data.checks import check_labels
 from spatial_memory.data.choices import Naming, read_options, readings
 from spatial_memory.data.golds import Habits, Label, read_gold, read_kind
 from spatial_memory.data.numbers import decimal_marks, read_tolerance
 from spatial_memory.data.pictures import Pictures, is_picture
-from spatial_memory.data.rows import Cells, Faults, Row, missing_column
+from spatial_memory.data.rows import Cells, Faults, Row, column_name, missing_column
 from spatial_memory.data.wording import inline_options
 from spatial_memory.values.errors import InputError
 from spatial_memory.values.image import Image
@@ -21,6 +21,9 @@ IMAGE_COLUMNS = ("images", "image", "image_path")
 SAME_IMAGES_AS = "same images as"  # a translator's way to name another row; no file's column has spaces
 
 _NUMBERED_IMAGE_COLUMN = re.compile(r"image_?\d+")
+# Columns that are not read, but whose names say that the question can't do without them.
+_LIKE_IMAGES = re.compile(r"(?:^|_)(?:image|img|photo|picture|video)s?(?:$|[_\d]|path|file|name|url|id)")
+_LIKE_OPTIONS = re.compile(r"(?<!^n)(?<!num)_(?:options|choices)$|^(?:options|choices|(?:option|choice|opt?)_?[b2])$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,9 +89,14 @@ def _draft(cells: Cells, pictures: Pictures, place: str, number: int) -> _Draft:
     answer, options, kind = required(cells, "answer", "mask"), read_options(cells), read_kind(text("kind"))
     if kind not in (None, "choice"):
         options = ()
-    elif not options and re.fullmatch(r"\(?[A-Z]\)?", answer if isinstance(answer, str) else ""):
+    elif not options and re.fullmatch(r"\(?[A-Za-z]\)?", answer if isinstance(answer, str) else ""):
         question, inline = inline_options(question)
         options = tuple(inline)
+    if not options and not kind and (name := next((n for n, _ in _filled(cells) if _LIKE_OPTIONS.search(n)), None)):
+        raise InputError(
+            f"{name!r} is not read where it stands; put options in an 'options' column or in columns A, B, ..., "
+            "or else set the kind"
+        )
     if not options and kind in (None, "point"):
         answer = _mask(answer, pictures) or answer
     tolerance = read_tolerance(text("tolerance")) if text("tolerance") else None
@@ -97,16 +105,26 @@ def _draft(cells: Cells, pictures: Pictures, place: str, number: int) -> _Draft:
 
 
 def _images(cells: Cells, pictures: Pictures) -> tuple[Image, ...]:
-    if numbered := sorted(filter(_NUMBERED_IMAGE_COLUMN.fullmatch, cells), key=lambda name: (len(name), name)):
+    numbered = sorted(filter(_NUMBERED_IMAGE_COLUMN.fullmatch, cells), key=lambda name: (len(name), name))
+    if first(cells, *numbered) is not None:
         return pictures.all_in([cells.get("image"), *(cells[name] for name in numbered)])
     if (cell := first(cells, *IMAGE_COLUMNS)) is not None:
         return pictures.all_in(cell)
-    if any(name in cells for name in IMAGE_COLUMNS):
+    if numbered or any(name in cells for name in IMAGE_COLUMNS):
         raise InputError("the image cell is empty; write [] for a question with no image")
-    for name, cell in cells.items():
-        if name not in ("question", "answer") and is_picture(cell[0] if isinstance(cell, list) and cell else cell):
+    for name, items in _filled(cells):
+        if name not in ("question", "answer") and (_LIKE_IMAGES.search(name) or is_picture(items[0])):
             raise InputError(f"{missing_column(['image', 'images'], cells)}; rename {name!r} if it holds the image")
     return ()
+
+
+def _filled(cells: Cells) -> Iterator[tuple[str, list[object]]]:
+    """The columns that hold something, with those inside an object such as `metadata`."""
+    for name, cell in cells.items():
+        inner = cell.items() if isinstance(cell, dict) else ()
+        for own, value in [*inner, (name, cell)]:
+            if items := as_list(value):
+                yield column_name(str(own)), items
 
 
 def _mask(answer: object, pictures: Pictures) -> Image | None:
