@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from spatial_memory.models import DEFAULT_EMBEDDER, open_embedder
 from spatial_memory.values import InputError, RunStopped
+from tests.support.gateway import eventually
 from tests.support.server import ScriptedServer, bag_of_words, embeddings, refusal
 
 TEXTS = ["Is the mug left of the sink?", "Is the cup right of the basin?", "How many wheels has the truck?"]
@@ -67,6 +68,17 @@ async def test_served_vectors_come_in_batches_and_in_order():
     assert rows.tolist() == [bag_of_words(text) for text in texts]
     assert [len(body["input"]) for body in server.embedding_requests] == [100, 100, 50]
     assert server.embedding_requests[0].keys() == {"model", "input"}
+
+
+def test_a_served_embedder_keeps_its_connection_until_it_is_dropped():
+    with ScriptedServer() as server:
+        embedder, connections = open_embedder("vllm/e", base_url=server.url), set()
+        for text in TEXTS:
+            embedder.embed([text])
+            connections.update(server.connections)
+        assert len(connections) == 1
+        del embedder
+        eventually(lambda: not server.connections)
 
 
 def test_blank_and_huge_texts_keep_within_openais_limits():

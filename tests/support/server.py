@@ -107,6 +107,10 @@ class ScriptedServer:
     def url(self):
         return f"http://127.0.0.1:{self.port}/v1"
 
+    @property
+    def connections(self):
+        return self._runner.server.connections
+
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)

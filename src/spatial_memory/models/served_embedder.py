@@ -1,6 +1,11 @@
 """An embedder behind any server that speaks OpenAI's protocol."""
 
+import asyncio
+import os
+import threading
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +16,6 @@ from spatial_memory.models.endpoint import Endpoint
 from spatial_memory.models.failures import TOO_LONG
 from spatial_memory.models.providers import Provider
 from spatial_memory.values import CallFailed, RunStopped
-from spatial_memory.values.blocking import run_sync
 
 # A token is at least a byte, so these keep within OpenAI's limits with no need of its tokenizer.
 _TEXT_BYTES = 8000
@@ -26,17 +30,20 @@ class ServedEmbedder:
         self._model = model
         self._batch_size = provider.embedding_batch
         self._client = Client(Endpoint(provider, base_url), "embeddings", {"model": model, "input": ["OK"]})
+        _loop(os.getpid())  # now, since no thread can start at exit
+        weakref.finalize(self, _disconnect, self._client)
 
     def embed(self, texts: Sequence[str]) -> Matrix:
         if not texts:
             return np.zeros((0, 0), dtype=np.float32)
-        return run_sync(self._embed_all([_sendable(text) for text in texts]))
+        call = asyncio.run_coroutine_threadsafe(self._embed_all(list(map(_sendable, texts))), _loop(os.getpid()))
+        try:
+            return call.result()
+        finally:
+            call.cancel()  # after Ctrl-C
 
     async def _embed_all(self, texts: list[str]) -> Matrix:
-        try:
-            return np.concatenate([await self._embed(batch) for batch in _batches(texts, self._batch_size)])
-        finally:
-            await self._client.close()
+        return np.concatenate([await self._embed(batch) for batch in _batches(texts, self._batch_size)])
 
     async def _embed(self, texts: list[str]) -> Matrix:
         try:
@@ -51,6 +58,19 @@ class ServedEmbedder:
         if len(rows) != len(texts):
             raise RunStopped(f"{self.name} gave {len(rows)} vectors for {len(texts)} texts.")
         return rows
+
+
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    """Outlives each call, and so do its connections. A forked process has no threads, so it starts its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="sma embedder", daemon=True).start()
+    return loop
+
+
+def _disconnect(client: Client) -> None:
+    """Does not wait: garbage may be collected on the loop's own thread."""
+    asyncio.run_coroutine_threadsafe(client.close(), _loop(os.getpid()))
 
 
 def _sendable(text: str) -> str:
