@@ -14,7 +14,7 @@ from spatial_memory.serve import batches
 from spatial_memory.serve.transcript import Transcript
 from spatial_memory.serve.turns import Conversation
 from spatial_memory.serve.wire import Refusal
-from spatial_memory.values import Card
+from spatial_memory.values import Card, Image
 from tests.support import photos, world
 from tests.support.gateway import (
     COUNTS,
@@ -263,3 +263,36 @@ def test_ask_names_what_is_wrong_before_any_call(bank, server):
             refused = served.ask("Which?", **fields)
             assert refused.status == 400 and cause in refused.json["error"]["message"]
     assert not server.calls
+
+
+def test_a_question_is_about_the_latest_images_and_not_an_example_before_them():
+    example = [*chat_body("Is the cat left of the dog?", seed=9)["messages"], {"role": "assistant", "content": "No."}]
+    asked, follow_up = chat_body(seed=1)["messages"], {"role": "user", "content": "And the cup?"}
+    for messages in ([*example, *asked], [*example, *asked, follow_up]):
+        conversation = Conversation({"messages": messages}, data_urls_only=False)
+        for images in (conversation.images, conversation.query().images):
+            assert [image.digest for image in images] == [Image.of(photos.jpeg(1)).digest]
+
+
+def test_ask_applies_a_learned_tactic_and_credits_it_and_chat_uses_none(tmp_path, server):
+    def knows_words_but_not_letters(call):
+        if world.reflects(call):
+            return world.note(call.text)
+        room, lettered = world.room_of(call.text), "\nA. " in call.text.rpartition("End of the notes")[2]
+        return "A" if lettered else world.SHAPES[room % 2][1]["AB".index(world.gold(room))]
+
+    server.respond, bank = knows_words_but_not_letters, tmp_path / "bank.db"
+    agent = Agent("vllm/m", base_url=server.url, bank=bank, embedder=world.embed, tactics=["words"], passes=1)
+    agent.learn(load_problems(world.write_questions(tmp_path / "data", 48)))
+    agent.bank.close()
+    room = next(room for room in range(900, 999, 2) if world.gold(room) == "B")
+    question = f"Is the vase to the left or to the right of the bed in room {room}?"
+
+    with gateway(bank, server, learn=True) as served, Bank.open(bank) as opened:
+        asked = served.ask(question, options=["left", "right"])
+        assert (asked.json["tactic"], asked.json["prediction"]) == ("words", "B")
+        before, lettered = len(server.calls), f"{question}\nA. left\nB. right"
+        chatted = served.chat(lettered)
+        assert [call.body for call in server.calls[before:]] == [chat_body(lettered)]
+        assert served.feedback(asked.episode, 1).status == served.feedback(chatted.episode, 0).status == 200
+        assert [episode.tactic for episode in opened.store.evidence().episodes[-2:]] == ["words", "plain"]

@@ -36,9 +36,10 @@ class Conversation:
         parts = [part for message in messages for part in parts_of(message)]
         for url in _addresses(parts):
             _check_address(url, data_urls_only)
-        urls = list(filter(None, map(image_url, parts)))
-        check_images(urls)
-        self.images = tuple(map(_known_by_content, urls))
+        check_images(_image_urls(parts))
+        # Only the latest: an example that every request carries would tie all questions together, and to one replica.
+        latest = next(filter(None, (_image_urls(parts_of(message)) for message in reversed(messages))), [])
+        self.images = tuple(map(_known_by_content, latest))
 
     def query(self) -> Query | None:
         """The last user turn, in the form that the bank's questions have. None where it has no text."""
@@ -88,6 +89,10 @@ def check_images(urls: Sequence[str]) -> None:
         raise Refusal(413, "too_many_images", f"A request is over the limit of {MAX_IMAGES} images.")
     if any(len(url) * 3 // 4 > MAX_IMAGE_BYTES for url in urls):
         raise Refusal(413, "image_too_large", f"An image is over the limit of {MAX_IMAGE_BYTES >> 20} MB.")
+
+
+def _image_urls(parts: list[Json]) -> list[str]:
+    return list(filter(None, map(image_url, parts)))
 
 
 def _url(field: Any) -> str:
