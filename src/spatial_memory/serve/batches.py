@@ -17,10 +17,15 @@ STUCK_SECONDS = 5.0
 
 
 class Batches(Generic[Item, Result]):
-    """`work` gives a result for each item, in order. Its thread never keeps the process from ending."""
+    """`work` gives a result for each item, in order. Its thread never keeps the process from ending.
 
-    def __init__(self, name: str, work: Callable[[list[Item]], Sequence[Result]], most: int) -> None:
-        self._name, self._work, self._most = name, work, most
+    A `perishable` item is dropped once nobody waits for it, so that work which falls behind can catch up.
+    """
+
+    def __init__(
+        self, name: str, work: Callable[[list[Item]], Sequence[Result]], most: int, *, perishable: bool = False
+    ) -> None:
+        self._name, self._work, self._most, self._perishable = name, work, most, perishable
         self._loop = asyncio.get_running_loop()
         self._waiting: queue.SimpleQueue[tuple[Item, asyncio.Future[Result]] | None] = queue.SimpleQueue()
         self._busy_since: float | None = None
@@ -53,7 +58,8 @@ class Batches(Generic[Item, Result]):
                     self._waiting.put(None)
                     break
                 batch.append(entry)
-            self._do(batch)
+            if wanted := [entry for entry in batch if not (self._perishable and entry[1].cancelled())]:
+                self._do(wanted)
 
     def _do(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         self._busy_since = time.monotonic()

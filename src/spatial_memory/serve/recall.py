@@ -5,8 +5,10 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
+
+import PIL.Image
 
 from spatial_memory.bank import Bank
 from spatial_memory.memory.looks import with_look
@@ -18,7 +20,7 @@ from spatial_memory.serve.metrics import Metrics
 from spatial_memory.serve.wire import log_fault
 from spatial_memory.settings import Setup
 from spatial_memory.store.served import ServedLog
-from spatial_memory.values import Card, CardScore, Plan, Query
+from spatial_memory.values import Card, CardScore, InputError, Plan, Query
 
 Route = Literal["chat", "ask"]
 # What memory gave a question: the policy's plan, a trial, nothing as a control, nothing that fits, or a failure.
@@ -57,15 +59,16 @@ class Recall:
         self._bank, self._setup, self._config, self._metrics = bank, setup, config, metrics
         self._random = random.Random()
         self.view = self._load(None)
-        self._plans = Batches("Recall", self._plan_all, _BATCH)
+        self._plans = Batches("Recall", self._plan_all, _BATCH, perishable=True)
+        self._looks = Batches("Embedding images", self._look_at_all, 1, perishable=True)
         self._refits = Batches[None, float]("The refit", lambda _: [self._refresh()], 1)
 
     async def choose(self, query: Query, route: Route, *, measured: bool = True) -> Choice:
         """Never fails: the question then goes on without memory. One that is not `measured` is never a trial."""
         measured = measured and self._config.learn
         try:
-            if image_embedder := self._setup.method.image_embedder:
-                query = await asyncio.to_thread(with_look, query, image_embedder)
+            if self._setup.method.image_embedder and query.images:
+                query = await self._looks(query)
             if measured and self._random.random() < self._config.control:
                 choice = Choice(Plan(), "control")
             else:
@@ -79,10 +82,10 @@ class Recall:
         return choice._replace(look=query.look)
 
     async def warm(self) -> None:
-        """Loads the embedder, so that the first question does not wait for it."""
-        loading = self._plans.submit(_Wanted(Query("Ready?"), "chat", False))
-        loading.add_done_callback(lambda done: done.exception())
-        await asyncio.wait([loading], timeout=10)
+        """Loads the embedders, so that the first question does not wait for them."""
+        words = self._plans.submit(_Wanted(Query("Ready?"), "chat", False))
+        images = self._looks.submit(Query.of("Ready?", [PIL.Image.new("RGB", (64, 64))]))
+        await asyncio.wait([asyncio.gather(words, images, return_exceptions=True)], timeout=10)
 
     async def follow(self) -> None:
         """Replicas look at different moments, so that one refits and the others take its stored snapshot."""
@@ -96,7 +99,13 @@ class Recall:
                 log_fault("The last policy stays in use", error)
 
     async def close(self) -> None:
-        await asyncio.gather(self._plans.close(), self._refits.close())
+        await asyncio.gather(self._plans.close(), self._looks.close(), self._refits.close())
+
+    def _look_at_all(self, queries: list[Query]) -> list[Query]:
+        try:
+            return [with_look(query, self._setup.method.image_embedder) for query in queries]
+        except InputError:  # an address, or a format that only the model's server reads: the words must do
+            return [replace(query, images=()) for query in queries]
 
     def _plan_all(self, wanted: list[_Wanted]) -> list[Choice]:
         view = self.view
