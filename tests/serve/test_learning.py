@@ -223,3 +223,22 @@ def test_a_replica_takes_anothers_fit_unless_a_card_of_it_was_erased(bank, monke
         with opened.store.database.write() as connection:
             connection.execute(tables.cards.delete().where(tables.cards.c.id == "sides"))
         assert [card.id for card in opened.snapshot(after=0).cards] == ["counts", "later"]
+
+
+@pytest.mark.parametrize("withdraw", [lambda bank, id: bank.store.mark([id], {}), lambda bank, id: bank.forget([id])])
+def test_no_reflection_is_paid_for_a_question_whose_card_was_retired_or_forgotten(bank, server, withdraw):
+    server.respond = world.respond
+    with gateway(bank, server, learn=True) as served, Bank.open(bank, embedder=world.embed) as opened:
+        served.feedback(served.chat(question(1)).episode, 0, answer="B")
+        eventually(lambda: served.metric("sma_reflections_total", result="written"))
+        withdraw(opened, opened.cards()[-1].id)
+        served.feedback(served.chat(question(1)).episode, 0, answer="B")
+        eventually(lambda: served.metric("sma_reflections_total", result="card_withdrawn"))
+    assert sum(call.is_reflection for call in server.calls) == 1 and len(evidence(bank).episodes) == 2
+
+
+def test_feedback_leaves_the_settings_that_a_bank_gained_while_it_was_served(bank, server):
+    with gateway(bank, server, learn=True) as served:
+        learned = Bank.recorded(make_bank(bank, model="vllm/m", prompt="The user's own."))
+        assert served.feedback(served.chat().episode).status == 200
+    assert Bank.recorded(bank) == learned

@@ -37,7 +37,7 @@ class Feedback:
     def __init__(self, store: Store, setup: Setup, config: Config, metrics: Metrics, writer: Writer) -> None:
         self._store, self._log, self._metrics, self._writer = store, ServedLog(store), metrics, writer
         self._keep_seconds = config.keep_days * 86400
-        self._unsaved_settings = None if "model" in (store.settings() or {}) else setup.record
+        self._unsaved_settings: dict[str, Any] | None = setup.record
         self._answers = Batches("Writing to the bank", self._keep_all, _BATCH)
         self._credits = Batches("Writing to the bank", self._credit_all, _BATCH)
 
@@ -100,7 +100,8 @@ class Feedback:
         self._log.credit({form.episode for form in forms}, decide)
         # Not before an answer has worked: a mistyped model must not become the bank's own.
         if self._unsaved_settings and not all(isinstance(outcome, Refusal) for outcome in outcomes):
-            self._store.save_settings(self._unsaved_settings)
+            if "model" not in (self._store.settings() or {}):
+                self._store.save_settings(self._unsaved_settings)
             self._unsaved_settings = None
         return outcomes
 

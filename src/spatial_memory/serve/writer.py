@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import time
+from dataclasses import replace
 
 from spatial_memory.loop.calls import Calls
 from spatial_memory.serve.answers import Content
 from spatial_memory.serve.metrics import Metrics
 from spatial_memory.serve.wire import log_fault
 from spatial_memory.settings import Setup
-from spatial_memory.store import Store
+from spatial_memory.store import Store, barred
 from spatial_memory.store.served import Served, ServedLog
 
 TICK_SECONDS = 1.0
@@ -21,7 +22,7 @@ class Writer:
     """A card that fails to be written stays in the queue, and is taken up again when its lease runs out."""
 
     def __init__(self, store: Store, setup: Setup, metrics: Metrics) -> None:
-        self._log, self._setup, self._metrics = ServedLog(store), setup, metrics
+        self._store, self._log, self._setup, self._metrics = store, ServedLog(store), setup, metrics
         self._calls = Calls(None, setup.runtime.limits, setup.runtime.concurrency)
         self._most = max(1, self._calls.concurrency(setup.team.reflector) // 4)  # leaves the server to live questions
         self._writing: dict[str, asyncio.Task[None]] = {}
@@ -70,10 +71,11 @@ class Writer:
         try:
             content = Content.of(row)
             problem = content.problem()
-            attempt = content.attempt(problem.query, team.points)
-            episode, card = await team.write_card(
-                self._calls, self._setup.method, problem, attempt, content.episode(row)
-            )
+            attempt, episode = content.attempt(problem.query, team.points), content.episode(row)
+            if problem.query.digest in await asyncio.to_thread(barred.closed_questions, self._store):
+                episode, card = replace(episode, skipped="card_withdrawn"), None
+            else:
+                episode, card = await team.write_card(self._calls, self._setup.method, problem, attempt, episode)
             kept = await asyncio.to_thread(self._log.finish, episode, card)
             self._metrics.reflections.labels((episode.skipped or "written") if kept else "dropped").inc()
             self.wake()

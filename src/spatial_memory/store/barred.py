@@ -108,9 +108,20 @@ def keep_retired(connection: Connection, new: Sequence[Card]) -> None:
     written = {card.id: card.source.question for card in new if card.episode and card.source}
     if not written:
         return
+    retired = _retired_questions(connection)
+    if again := [{"batch": FOR_GOOD, "card": id} for id, question in written.items() if question in retired]:
+        connection.execute(tables.marks.insert(), again)
+
+
+def closed_questions(store: "Store") -> set[str]:
+    """Those whose card was retired or forgotten. A new one would not be kept, so it is not worth a reflection."""
+    with store.database.read() as connection:
+        keys = read(connection)
+        return keys[LESSON] | keys[SOURCE] | _retired_questions(connection)
+
+
+def _retired_questions(connection: Connection) -> set[str]:
     cards, marks, sources = tables.cards, tables.marks, tables.sources
     marked = marks.join(cards, cards.c.id == marks.c.card).join(sources, sources.c.key == cards.c.source)
     standing = (marks.c.undone.is_(None), marks.c.batch != FOR_GOOD)
-    retired = set(connection.scalars(select(sources.c.question).select_from(marked).where(*standing)))
-    if again := [{"batch": FOR_GOOD, "card": id} for id, question in written.items() if question in retired]:
-        connection.execute(marks.insert(), again)
+    return set(connection.scalars(select(sources.c.question).select_from(marked).where(*standing)))
