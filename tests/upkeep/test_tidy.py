@@ -1,10 +1,12 @@
 import random
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from spatial_memory import InputError, load_problems
+from spatial_memory.memory.looks import encoded
 from spatial_memory.memory.vectors import Vectors
 from spatial_memory.models import open_embedder
 from spatial_memory.store import tables
@@ -151,3 +153,13 @@ def test_many_cards_need_no_square_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(merged) == 10 and peak < count * count
+
+
+def test_a_limit_keeps_the_card_that_each_look_uses():
+    def seen(name, way):
+        return replace(source(name, f"Is the mug left of sink {name}?"), look=encoded(np.eye(3)[way], "hf/eyes"))
+
+    cards = [card(str(way), f"Lesson {way}.", source=seen("x", way)) for way in range(3)]
+    episodes = [Episode(f"e{way}", seen("q", way), "m", (), reward=1) for way in (1, 2)]
+    bank = bank_of(cards, episodes, method_settings={"delta": -1, "k": 1, "image_embedder": "hf/eyes"})
+    assert bank.tidy(max_cards=2).retired == {"0": "over the limit"}

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from spatial_memory.memory.looks import card_look
 from spatial_memory.memory.vectors import Vectors
 from spatial_memory.methods.base import Policy
 from spatial_memory.store import Store
@@ -49,8 +50,10 @@ def plan_tidying(store: Store, policy: Policy, vectors: Vectors, max_cards: int 
 
 def _uses(policy: Policy, evidence: Evidence) -> Counter[str]:
     """How often the policy would show each card, on a spread of the bank's questions other than the card's own."""
-    tasks = list({source.task: None for source in dict.fromkeys(episode.source for episode in evidence.episodes)})
-    tasks = tasks or list({card.task: None for card in evidence.cards})
-    tasks = tasks[:: len(tasks) // _MOST_QUESTIONS + 1]
-    plans = zip(tasks, policy.plans([Query(task) for task in tasks]), strict=True)
-    return Counter(shown.card.id for task, plan in plans for shown in plan.cards if shown.card.task != task)
+    sources = dict.fromkeys(episode.source for episode in evidence.episodes)
+    asked = [(each.task, each.look) for each in sources] or [(card.task, card_look(card)) for card in evidence.cards]
+    asked = list(dict.fromkeys(asked))
+    asked = asked[:: len(asked) // _MOST_QUESTIONS + 1]
+    plans = zip(asked, policy.plans([Query(task, look=look) for task, look in asked]), strict=True)
+    shown = ((question, recalled.card) for question, plan in plans for recalled in plan.cards)
+    return Counter(card.id for question, card in shown if (card.task, card_look(card)) != question)
