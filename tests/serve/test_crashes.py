@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 
 from benchmarks.gateway_feedback import trial
 from spatial_memory.store import Store
@@ -26,7 +27,9 @@ def test_acknowledged_feedback_and_its_card_survive_a_kill(tmp_path):
     assert (card.episode, card.transferable_lesson) == (episode, world.lesson_for(3))
 
 
-def test_nothing_is_lost_or_counted_twice_when_one_of_two_replicas_is_killed(postgres_url):
+def test_nothing_is_lost_or_counted_twice_when_one_of_two_replicas_is_killed(postgres_url, monkeypatch):
+    short_leases = "from spatial_memory.serve import writer; writer.LEASE_SECONDS, writer.TICK_SECONDS = 1, 0.2"
+    monkeypatch.setattr("benchmarks.gateway_feedback.gateway_process", partial(gateway_process, prelude=short_leases))
     found = trial(postgres_url, 300)
     assert (found["acknowledged"], found["cards due"]) == (300, 15) and found["requests retried"]
     assert [found[fault] for fault in ("lost", "counted twice", "cards lost", "cards written twice")] == [0] * 4

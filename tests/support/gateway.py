@@ -152,8 +152,10 @@ def gateway(bank, server=None, *, model="vllm/m", options=None, **config):
 
 
 @contextmanager
-def gateway_process(bank, *arguments, environment=None):
-    command = [sys.executable, "-m", "spatial_memory.cli", "serve", "--bank", bank, "--port", "0", *arguments]
+def gateway_process(bank, *arguments, environment=None, prelude=""):
+    """`prelude` is code to run before the command."""
+    program = f"{prelude}\nimport spatial_memory.cli.__main__"
+    command = [sys.executable, "-c", program, "serve", "--bank", bank, "--port", "0", *arguments]
     with tempfile.NamedTemporaryFile() as file:
         log = Path(file.name)
         process = subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | (environment or {}))
