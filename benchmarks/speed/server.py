@@ -42,7 +42,7 @@ def reply(call, rng):
     if call.is_reflection:
         return completion(json.dumps({"summary": "Two things were compared.", "transferable_lesson": lesson(rng)}))
     right = rng.random() < (0.85 if HELPFUL in call.text else 0.6)
-    says_yes = (gold(int(re.findall(r"view (\d+)", call.text)[-1])) == "yes") == right
+    says_yes = (gold(int(re.findall(r"view (\d+)", f"view 0 {call.text}")[-1])) == "yes") == right
     if call.body.get("logprobs"):
         first, second = "AB" if says_yes else "BA"
         return completion(first, logprobs={first: math.log(0.8), second: math.log(0.2)})

@@ -11,7 +11,7 @@ from benchmarks.speed import inputs
 from benchmarks.speed.bench import SMA, show, timed
 from spatial_memory.values.hashing import stable_uuid
 
-QUESTIONS, CARDS = 500, 3000
+QUESTIONS, CARDS = 200, 3000
 
 
 def measure(bench):
