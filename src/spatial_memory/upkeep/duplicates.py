@@ -6,7 +6,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from spatial_memory.memory.vectors import Vectors
-from spatial_memory.upkeep.wording import question_type, same_advice
+from spatial_memory.methods.lift.shape import shape
+from spatial_memory.upkeep.wording import same_advice
 from spatial_memory.values import Card
 
 # Embedders differ in scale, so nearness is measured against how far apart each puts these distinct lessons.
@@ -27,8 +28,9 @@ def find_duplicates(cards: Sequence[Card], vectors: Vectors) -> dict[str, str]:
     """Each duplicate's id, with that of the earlier card which it repeats. No chains: each is near its survivor."""
     groups = defaultdict[Hashable, dict[str, list[str]]](dict)
     for card in cards:
+        labels = card.source and (card.source.kind, card.source.category)
         # A raw reply is about its own question alone.
-        key = (question_type(card), card.output and (card.task, card.output))
+        key = (labels, shape(card.task), card.output and (card.task, card.output))
         groups[key].setdefault(card.transferable_lesson, []).append(card.id)
     reach = _reach(vectors)
     merged = {}

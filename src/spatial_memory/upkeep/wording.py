@@ -1,11 +1,8 @@
-"""What no embedder can be trusted with: "left" and "right" get nearly the same vector, and nouns drown out the task."""
+"""What no embedder can be trusted with: "left" and "right" get nearly the same vector."""
 
 import re
-from collections.abc import Hashable
-from itertools import pairwise
 
 from spatial_memory.answers.wording import DIRECTIONS, FUNCTION_WORDS, opposites, plain, words
-from spatial_memory.values import Card
 
 _SHARED = 0.8  # the share of each lesson's content words that the other must have
 _ENGLISH = frozenset(words("the and of to with that which from when their each"))
@@ -44,16 +41,6 @@ def same_advice(one: str, other: str) -> bool:
         and _denied(one) & shared == _denied(other) & shared
         and _stems(only_first).isdisjoint(_stems(only_second))
     )
-
-
-def question_type(card: Card) -> Hashable:
-    """What a card's question asks. With no sign of that, only questions worded alike are of one type."""
-    said = _terms(card.task)
-    asked = {min(opposites(word) | opposites(min(opposites(word)))) for word in said if opposites(word)}
-    asked |= {f"how {word}" for before, word in pairwise(said) if before == "how"}
-    asked |= {word for word in said if word.endswith("ing") or word in ("more", "fewer", "fit", "inside", "between")}
-    labels = card.source and (card.source.kind, card.source.category)
-    return labels, frozenset(asked) or tuple(word for before, word in pairwise(["", *said]) if before != "the")
 
 
 def _terms(text: str) -> list[str]:
