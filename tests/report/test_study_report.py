@@ -90,6 +90,16 @@ def test_the_verdict_is_the_corrected_one(edited):
     assert "tell whether memory helps</h1>" in write_report(out).read_text()
 
 
+def test_averages_over_other_data_sets_are_not_taken_for_one_another(edited):
+    def average_thrice(study):
+        one = study["comparisons"][0] | {"data": "Average"}
+        hurt = {"gain": one["gain"] | {"points": -40.0}, "verdict": "hurt"}
+        study["comparisons"] = [one, one | {"section": "Again"}, one | hurt | {"section": "Elsewhere"}]
+
+    page = write_report(edited(average_thrice)).read_text()
+    assert "Memory helped in 1 and hurt in 1 of 2 comparisons</h1>" in page and "Elsewhere · small · Average" in page
+
+
 def test_a_study_with_nothing_finished_has_a_report(edited):
     def unfinish(study):
         study.update(comparisons=[], findings=[], warnings=["Pending: the server is down"])

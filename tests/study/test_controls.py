@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from spatial_memory.study.asking import consensus
@@ -88,11 +90,37 @@ def test_the_probe_shows_the_credit_that_blank_cards_earn(studies):
         studies.write(body + "\ndiagnostics = true", server)
         assert studies.run().status == 0
     probe = {place[2:]: entry["value"] for place, entry in studies.table("x-blank-probe").items()}
-    assert probe["blank", "Cards"] + probe["real", "Cards"] == 12
+    assert probe["blank", "Cards"] + probe["written", "Cards"] == 12
     assert probe["blank", "Their mean score"] > 0.6
     sources = studies.table("x-by-sources")
     assert {place[2] for place in sources} == {"all right"}
     assert sources["a", "probe", "all right", "Accuracy"]["value"] == 100
+
+
+def test_diagnostics_count_the_tested_banks_and_stand_beside_no_memory(studies):
+    body = 'more = { source = "data/questions.jsonl", folds = 2 }\n' + ARMS
+    with ScriptedServer(world.helped_by_cards) as server:
+        studies.write(body + '[experiments.x]\ndata = ["more"]\narms = ["wide"]\ndiagnostics = true', server)
+        curves = {curve["name"]: curve for curve in studies.run().json["curves"]}
+    cards = studies.table("x-by-source")
+    assert sum(entry["value"] for place, entry in cards.items() if place[-1] == "Cards") == 24
+    with_cards, without = curves["x-score-a-wide"]["series"]
+    assert ({p["y"] for p in with_cards["points"]}, {p["y"] for p in without["points"]}) == ({100}, {0})
+    [point] = curves["x-similarity-a"]["series"][0]["points"]
+    cosine = studies.table("x-similarity")["a", "wide", "more"]["value"]
+    assert (point["x"], point["y"], curves["x-similarity-a"]["baseline"]) == (round(cosine, 3), 100, 0)
+
+
+def test_diagnostics_do_not_credit_cards_with_a_tactics_gain(studies):
+    with ScriptedServer(world.helped_by_cards) as server:
+        studies.write(ARMS + '[experiments.x]\narms = ["wide"]\ndiagnostics = true', server)
+        assert studies.run().status == 0
+        cell = studies.cell(arm="wide")
+        own = [line for line in world.read_lines(cell / "predictions.jsonl") if line["arm"] == "sma"]
+        alone = (json.dumps(line | {"arm": "cards-only", "reward": 0.25}) + "\n" for line in own)
+        (cell / "controls.jsonl").write_text("".join(alone))
+        assert studies.run().status == 0
+    assert {entry["value"] for place, entry in studies.table("x-by-score").items() if place[-1] == "Accuracy"} == {25}
 
 
 @pytest.mark.parametrize(

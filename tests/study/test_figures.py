@@ -35,8 +35,8 @@ def test_a_seed_that_repeats_another_adds_no_certainty():
 
 
 def test_a_marginal_gain_does_not_stand_among_many_even_if_they_are_pending():
-    marginal = Contrast("m", "d", "sma", "none", sample([1.0] * 7 + [0.0] * 93))
+    marginal = Contrast("x", "m", "d", "sma", "none", sample([1.0] * 7 + [0.0] * 93))
     assert corrected([marginal])[0].verdict == "helped"
-    among, *pending = corrected([marginal, *[Contrast("m", "d", "rag", "none", None)] * 9])
+    among, *pending = corrected([marginal, *[Contrast("x", "m", "d", "rag", "none", None)] * 9])
     assert (among.gain.verdict, among.verdict, pending) == ("helped", "can't tell", [None] * 9)
     assert among.p_holm == pytest.approx(10 * among.p)

@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from spatial_memory.memory.blank import is_blank
 from spatial_memory.report.cards import ScoreUnit
 from spatial_memory.report.charts import Columns, Figure, Lines, Row, Rows, Series
 from spatial_memory.report.records import RunRecords
 from spatial_memory.report.slices import SLICE_COLUMNS, Slice, graded, grouped, sliced
 from spatial_memory.report.tables import COUNT, DECIMAL, TEXT, Table, percent
 from spatial_memory.report.wording import counted
+from spatial_memory.study.card_kinds import SOURCES, content_of, source_of, sources_of
 from spatial_memory.values.records import CARDS_ONLY, NO_MEMORY, CardRecord, PassRecord, Scored, Summary
 
-_RIGHT = 0.5  # the reward from which a card's attempt counts as right
 _BINS = 5
 _SMALLEST_BIN = 8
 
@@ -50,29 +49,23 @@ def _of_cards_shown(run: RunRecords, lines: Sequence[Scored], unit: ScoreUnit) -
             "mean cosine",
             _binned(run, compared, lambda line: fmean(line.similarities), ".2f"),
         )
-    if origins := sliced(run, run.card_arm, lambda line: _source_outcome(run.shown(line))):
+    if origins := sliced(run, run.card_arm, lambda line: sources_of(run.shown(line))):
         yield _paired(
             "by-source",
             "Accuracy by where the cards came from",
             "Each card was written from an attempt, which counts as right with at least half the reward.",
             "source attempts",
-            {label: origins[label] for label in ("all right", "mixed", "all wrong") if label in origins},
+            {label: origins[label] for label in SOURCES if label in origins},
         )
 
 
 def _of_card_groups(run: RunRecords, unit: ScoreUnit) -> Iterator[Figure]:
-    def origin(card: CardRecord) -> list[str]:
-        return [] if card.source_reward is None else ["from right" if card.source_reward >= _RIGHT else "from wrong"]
-
-    def content(card: CardRecord) -> list[str]:
-        return ["blank" if is_blank(card.transferable_lesson) else "written"]
-
-    if any(map(origin, run.cards.values())):
+    if any(map(source_of, run.cards.values())):
         caption = "Their mean score, and the accuracy of the test questions that were shown one."
-        yield _card_groups(run, unit, origin, "card-origins", "Cards from right and wrong attempts", caption)
-    if any(is_blank(card.transferable_lesson) for card in run.cards.values()):
+        yield _card_groups(run, unit, source_of, "card-origins", "Cards from right and wrong attempts", caption)
+    if any("blank" in content_of(card) for card in run.cards.values()):
         caption = "Some cards were filled with empty words. Whatever credit they earn is not for a lesson."
-        yield _card_groups(run, unit, content, "blank-probe", "The blank probe", caption)
+        yield _card_groups(run, unit, content_of, "blank-probe", "The blank probe", caption)
 
 
 def _card_groups(
@@ -90,11 +83,6 @@ def _card_groups(
     rows = [Row(label, score, detail=counted(len(groups[label]), "card")) for label, score in scores.items()]
     means = Rows(rows, f"mean {unit.label}", unit.spec, bars=True)
     return Figure(name, title, caption, table, [means, _columns(slices, "cards shown")] if later else [means])
-
-
-def _source_outcome(cards: Sequence[CardRecord]) -> list[str]:
-    right = {card.source_reward >= _RIGHT for card in cards if card.source_reward is not None}
-    return ["mixed" if len(right) == 2 else "all right" if True in right else "all wrong"] if right else []
 
 
 def _binned(

@@ -37,7 +37,8 @@ def curve_figure(curve: Curve) -> Figure:
     for each, tone in zip(curve.series, cycle(_PALETTE)):
         at = {point.x: point for point in each.points}
         spans = {place: (at[x].low, at[x].high) for place, x in enumerate(xs) if x in at}
-        series.append(Series(each.label, [at[x].y if x in at else None for x in xs], tone, spans))
+        values = [at[x].y if x in at else None for x in xs]
+        series.append(Series(each.label, values, "base" if each.label.endswith("no memory") else tone, spans))
     if curve.baseline is not None:
         series.insert(0, Series("no memory", [curve.baseline] * len(xs), "base"))
     rows = [(each.label, f"{p.x:g}", p.y, p.low, p.high) for each in curve.series for p in each.points]
@@ -67,16 +68,25 @@ def _numbers(table: study_records.Table) -> Table:
 
 
 def _charts(table: study_records.Table) -> list[Rows]:
-    """Its gains, or the accuracies of a diagnostic."""
-    gains, accuracies = [], []
+    """Its gains, or the scores and accuracies of a diagnostic."""
+    gains, scores, accuracies = [], [], []
     for row in table.rows:
         *context, label = row.labels or [""]
         for column, entry in zip(table.columns, row.entries, strict=True):
             if entry.verdict:
                 detail = " · ".join([*context, column])
                 gains.append(Row(label, entry.value, entry.low, entry.high, detail, TONES[entry.verdict]))
-            elif table.kind == "other" and column.startswith("Accuracy"):
+            elif table.kind == "other" and column == "Accuracy":
                 accuracies.append(Row(label, entry.value, detail=" · ".join(context)))
+            elif table.kind == "other" and column == "Accuracy with no memory":
+                accuracies.append(Row("", entry.value, detail="the same questions with no memory", tone="base"))
+            elif column == "Their mean score":
+                scores.append(Row(label, entry.value, detail=" · ".join(context)))
     if len(gains) > _MOST_DRAWN:
         gains = [row for row in gains if row.detail.endswith(AVERAGE)] or gains
-    return [drawn(gains)] if gains else [drawn(accuracies, "accuracy in %", DECIMAL, bars=True)] if accuracies else []
+    charts = [
+        drawn(gains),
+        drawn(scores, "mean score of the cards tried in learning", ".3f", bars=True),
+        drawn(accuracies, "accuracy in %", DECIMAL, bars=True),
+    ]
+    return [chart for chart in charts if chart.rows]

@@ -64,8 +64,12 @@ def _chief(study: Study) -> list[Comparison]:
     """The gains over no memory: each arm's average, where it has one. A control or a fixed model is no memory."""
     memories = {cell.arm for cell in study.cells if cell.settings.get("method") != NO_MEMORY}
     over_none = [each for each in study.comparisons if each.against == NO_MEMORY and each.arm in memories]
-    gains = {(each.model, each.arm, each.data): each for each in over_none}
-    return [each for (model, arm, data), each in gains.items() if data == AVERAGE or (model, arm, AVERAGE) not in gains]
+    averaged = {(each.section, each.model, each.arm) for each in over_none if each.data == AVERAGE}
+    distinct: dict[object, Comparison] = {}  # experiments share runs, but average over data sets of their own
+    for each in over_none:
+        if each.data == AVERAGE or (each.section, each.model, each.arm) not in averaged:
+            distinct.setdefault((each.model, each.arm, each.data, each.gain.points, each.gain.questions), each)
+    return list(distinct.values())
 
 
 def _verdict(chief: list[Comparison]) -> tuple[str, str]:
@@ -79,16 +83,22 @@ def _verdict(chief: list[Comparison]) -> tuple[str, str]:
 
 
 def _chief_rows(chief: list[Comparison]) -> list[Row]:
+    several = len({each.section for each in chief}) > 1
+    places = (" · ".join([*[each.section] * several, each.model, each.data]) for each in chief)
     return [
-        replace(Row.of(each.arm, each.gain, f"{each.model} · {each.data}"), tone=TONES[each.verdict]) for each in chief
+        replace(Row.of(each.arm, each.gain, place), tone=TONES[each.verdict])
+        for each, place in zip(chief, places, strict=True)
     ]
 
 
 def _comparisons(study: Study) -> Iterator[Figure]:
-    columns = dict.fromkeys(("Model", "Data", "Arm", "Against"), TEXT) | GAIN_COLUMNS
+    columns = dict.fromkeys(("Experiment", "Model", "Data", "Arm", "Against"), TEXT) | GAIN_COLUMNS
     columns |= {"Detectable": DECIMAL, "p": ".3f", "Corrected p": ".3f", "Among": COUNT, "Verdict": TEXT}
     rows = [
-        (c.model, c.data, c.arm, c.against, *gain_cells(c.gain), c.gain.detectable, c.p, c.p_holm, c.family, c.verdict)
+        (
+            *(c.section, c.model, c.data, c.arm, c.against, *gain_cells(c.gain)),
+            *(c.gain.detectable, c.p, c.p_holm, c.family, c.verdict),
+        )
         for c in study.comparisons
     ]
     styles = {(down, len(columns) - 1): Style(TONES[each.verdict]) for down, each in enumerate(study.comparisons)}

@@ -5,11 +5,10 @@ from statistics import fmean
 
 from spatial_memory.study.figures import PENDING, Behind, accuracy_entry
 from spatial_memory.study.layout import Line
-from spatial_memory.study.section import Section
-from spatial_memory.values.records import NO_MEMORY, PassRecord
+from spatial_memory.study.section import TEST_ACCURACY, Section
+from spatial_memory.values.records import PassRecord
 from spatial_memory.values.study_records import AVERAGE, Entry, Point, Series
 
-_ACCURACY = "Test accuracy (%)"
 _GROWTH: dict[str, Callable[[PassRecord], float]] = {
     "Cards": lambda record: record.cards,
     "Redundant cards (%)": lambda record: 100 * record.redundant,
@@ -26,8 +25,8 @@ def add_pass_curves(section: Section) -> None:
                 for line in layout.learners
             ]
             title = f"Test accuracy after each pass: {model}, {column}"
-            baseline = _baseline(section, model, column)
-            section.add_curve(f"passes {model} {column}", title, ("Pass", _ACCURACY), series, baseline)
+            baseline = section.baseline(model, column)
+            section.add_curve(f"passes {model} {column}", title, ("Pass", TEST_ACCURACY), series, baseline)
 
     def best(model: str, column: str, line: Line) -> Entry:
         curves = [_by_pass([seeds], _test_accuracy) for seeds in section.behind(model, column, line) or []]
@@ -64,12 +63,8 @@ def add_sweep_curves(section: Section, setting: str) -> None:
             entries = {x: accuracy_entry(section.behind(model, column, line), line) for x, line in layout.swept.items()}
             points = [Point(x=x, y=e.value, low=e.low, high=e.high) for x, e in entries.items() if e.value is not None]
             title = f"Test accuracy by {setting}: {model}, {column}"
-            series, baseline = [Series(label=model, points=points)], _baseline(section, model, column)
-            section.add_curve(f"sweep {model} {column}", title, (setting, _ACCURACY), series, baseline)
-
-
-def _baseline(section: Section, model: str, column: str) -> float | None:
-    return accuracy_entry(section.behind(model, column, Line(NO_MEMORY)), Line(NO_MEMORY)).value
+            series, baseline = [Series(label=model, points=points)], section.baseline(model, column)
+            section.add_curve(f"sweep {model} {column}", title, (setting, TEST_ACCURACY), series, baseline)
 
 
 def _test_accuracy(record: PassRecord) -> float | None:

@@ -1,37 +1,59 @@
 """What the cards' scores go with, pooled over an experiment's data sets and seeds."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
-from spatial_memory.memory.blank import is_blank
-from spatial_memory.study.figures import EMPTY, PENDING, Contrast, corrected, differences, gain_entry, number
+from spatial_memory.study.card_kinds import content_of, source_of, sources_of
+from spatial_memory.study.figures import (
+    EMPTY,
+    PENDING,
+    Contrast,
+    accuracy_entry,
+    corrected,
+    differences,
+    gain_entry,
+    number,
+)
 from spatial_memory.study.layout import Line
 from spatial_memory.study.outcomes import Outcome
-from spatial_memory.study.section import HEADINGS, Section
+from spatial_memory.study.section import HEADINGS, TEST_ACCURACY, Section
 from spatial_memory.values.records import NO_MEMORY, CardRecord
-from spatial_memory.values.study_records import Entry, Row
+from spatial_memory.values.study_records import Entry, Point, Row, Series
 
-Shown = tuple[float, list[CardRecord]]  # a test question's reward, and the cards that it was shown
+_NOT_CAUSAL = (
+    "Easy questions raise both a card's score and the accuracy. What the cards add is the gap to the accuracy with no "
+    "memory, which is on the same questions. Tactics are left out."
+)
+_ACCURACIES = ["Accuracy", "Accuracy with no memory"]
 
-_RIGHT = 0.5  # the reward from which an attempt counts as right
-_NOT_CAUSAL = "Easy questions raise both a card's score and the accuracy, so this does not show that a card helps."
+
+class _Shown(NamedTuple):
+    """A test question that was shown cards."""
+
+    cards: list[CardRecord]
+    reward: float
+    baseline: float  # its reward with no memory
+    chance: float
 
 
 def add_diagnostics(section: Section) -> None:
-    by_question = ["Questions", "Mean score", "Accuracy"]
+    by_question = ["Questions", "Mean score", *_ACCURACIES]
     for name, title, heading, group in [
         ("by score", "Accuracy by the mean score of the cards shown", "Score", _score_band),
-        ("by sources", "Accuracy by the attempts that the cards shown were written from", "Attempts", _sources),
+        ("by sources", "Accuracy by the attempts that the cards shown were written from", "Attempts", sources_of),
     ]:
         rows = [
             Row(labels=[model, line.label, label], entries=_question_entries(shown))
             for model, line, outcomes in _finished(section)
-            for label, shown in _grouped(_shown(outcomes, line), group)
+            for label, shown in _grouped(_shown(outcomes), group)
         ]
         section.add_table(name, title, _NOT_CAUSAL, rows, headings=[*HEADINGS, heading], columns=by_question)
     title = "Cards from right and from wrong attempts"
-    _add_card_table(section, "by source", title, _NOT_CAUSAL, _finished(section), _source)
+    _add_card_table(section, "by source", title, _NOT_CAUSAL, _finished(section), source_of)
+    _add_score_curves(section)
     _add_similarity(section)
     _add_abilities(section)
 
@@ -42,7 +64,7 @@ def add_probe(section: Section) -> None:
         "A share of the cards was written with no content. If the score measured what a card adds, blank cards would "
         "score below real ones."
     )
-    _add_card_table(section, "blank probe", "The credit that blank and real cards earn", caption, probed, _content)
+    _add_card_table(section, "blank probe", "The credit that blank and real cards earn", caption, probed, content_of)
 
 
 def _finished(section: Section) -> Iterator[tuple[str, Line, list[Outcome]]]:
@@ -52,46 +74,67 @@ def _finished(section: Section) -> Iterator[tuple[str, Line, list[Outcome]]]:
                 yield model, line, outcomes
 
 
-def _shown(outcomes: Sequence[Outcome], line: Line) -> list[Shown]:
+def _shown(outcomes: Sequence[Outcome]) -> list[_Shown]:
     return [
-        (scored.reward or 0.0, [outcome.cards[card] for card in scored.cards])
+        _Shown(
+            [outcome.cards[scored.fold, card] for card in scored.cards],
+            scored.reward or 0.0,
+            baseline[scored.id].reward or 0.0,
+            outcome.questions[scored.id].chance,
+        )
         for outcome in outcomes
-        for scored in outcome.graded(line)
-        if scored.cards
+        for baseline in [outcome.baseline()]
+        for scored in outcome.with_cards()
+        if scored.id in baseline
     ]
 
 
-def _grouped(shown: list[Shown], group: Callable[[list[CardRecord]], str]) -> list[tuple[str, list[Shown]]]:
+def _grouped(shown: list[_Shown], group: Callable[[list[CardRecord]], list[str]]) -> list[tuple[str, list[_Shown]]]:
     groups = defaultdict(list)
     for question in shown:
-        groups[group(question[1])].append(question)
-    return sorted(groups.items(), key=lambda item: fmean(_mean_score(cards) for _, cards in item[1]))
+        for label in group(question.cards):
+            groups[label].append(question)
+    return sorted(groups.items(), key=lambda item: fmean(_mean_score(each.cards) for each in item[1]))
 
 
 def _mean_score(cards: Sequence[CardRecord]) -> float:
     return fmean(card.score.value for card in cards)
 
 
-def _score_band(cards: list[CardRecord]) -> str:
-    tenths = min(round(10 * _mean_score(cards), 9) // 1, 9)
-    return f"{tenths / 10:.1f} to {(tenths + 1) / 10:.1f}"
+def _band_start(cards: list[CardRecord]) -> float:
+    return min(math.floor(round(10 * _mean_score(cards), 9)), 9) / 10
 
 
-def _source(card: CardRecord) -> str:
-    return "right" if (card.source_reward or 0) >= _RIGHT else "wrong"
+def _score_band(cards: list[CardRecord]) -> list[str]:
+    return [f"{_band_start(cards):.1f} to {_band_start(cards) + 0.1:.1f}"]
 
 
-def _sources(cards: list[CardRecord]) -> str:
-    return f"all {_source(cards[0])}" if len(set(map(_source, cards))) == 1 else "mixed"
+def _accuracies(shown: Sequence[_Shown]) -> tuple[float, float]:
+    """With the cards and with no memory, in percent. Guessing is discounted where the benchmark's metric does so."""
+    chance = fmean(each.chance for each in shown)
+    after, before = fmean(each.reward for each in shown), fmean(each.baseline for each in shown)
+    return 100 * (after - chance) / (1 - chance), 100 * (before - chance) / (1 - chance)
 
 
-def _content(card: CardRecord) -> str:
-    return "blank" if is_blank(card.transferable_lesson) else "real"
+def _accuracy_entries(shown: Sequence[_Shown]) -> list[Entry]:
+    return [number(accuracy, ".1f") for accuracy in _accuracies(shown)] if shown else [EMPTY, EMPTY]
 
 
-def _question_entries(shown: list[Shown]) -> list[Entry]:
-    score, accuracy = fmean(_mean_score(cards) for _, cards in shown), 100 * fmean(reward for reward, _ in shown)
-    return [number(len(shown), ","), number(score, ".3f"), number(accuracy, ".1f")]
+def _question_entries(shown: list[_Shown]) -> list[Entry]:
+    score = fmean(_mean_score(each.cards) for each in shown)
+    return [number(len(shown), ","), number(score, ".3f"), *_accuracy_entries(shown)]
+
+
+def _add_score_curves(section: Section) -> None:
+    for model, line, outcomes in _finished(section):
+        bands = [shown for _, shown in _grouped(_shown(outcomes), _score_band)]
+        points = {round(_band_start(shown[0].cards) + 0.05, 2): _accuracies(shown) for shown in bands}
+        series = [
+            Series(label=label, points=[Point(x=x, y=both[side]) for x, both in points.items()])
+            for side, label in enumerate([line.label, "the same questions with no memory"])
+        ]
+        title = f"Accuracy by the score of the cards shown: {model}, {line.label}"
+        section.add_curve(f"score {model} {line.label}", title, ("Mean score, in bands of 0.1", TEST_ACCURACY), series)
 
 
 def _add_card_table(
@@ -100,33 +143,26 @@ def _add_card_table(
     title: str,
     caption: str,
     runs: Iterator[tuple[str, Line, list[Outcome]]],
-    kind: Callable[[CardRecord], str],
+    kind: Callable[[CardRecord], list[str]],
 ) -> None:
     rows = []
     for model, line, outcomes in runs:
         cards = [card for outcome in outcomes for card in outcome.cards.values()]
-        uses = [(kind(card), reward) for reward, shown in _shown(outcomes, line) for card in shown]
-        for label in sorted(set(map(kind, cards))):
-            own = [card for card in cards if kind(card) == label]
+        shown = _shown(outcomes)
+        for label in sorted({label for card in cards for label in kind(card)}):
+            own = [card for card in cards if label in kind(card)]
             visited = [card for card in own if card.score.visits]
-            rewards = [reward for used, reward in uses if used == label]
+            asked = [each for each in shown if any(label in kind(card) for card in each.cards)]
             entries = [
                 number(len(own), ","),
                 number(_mean_score(own), ".3f"),
                 number(len(visited), ","),
                 number(_mean_score(visited) if visited else None, ".3f"),
-                number(len(rewards), ","),
-                number(100 * fmean(rewards) if rewards else None, ".1f"),
+                number(len(asked), ","),
+                *_accuracy_entries(asked),
             ]
             rows.append(Row(labels=[model, line.label, label], entries=entries))
-    columns = [
-        "Cards",
-        "Mean score",
-        "Tried in learning",
-        "Their mean score",
-        "Times shown in the test",
-        "Accuracy then",
-    ]
+    columns = ["Cards", "Mean score", "Tried in learning", "Their mean score", "Questions shown one", *_ACCURACIES]
     section.add_table(name, title, caption, rows, headings=[*HEADINGS, "Kind"], columns=columns)
 
 
@@ -141,9 +177,19 @@ def _add_similarity(section: Section) -> None:
         return number(fmean(map(fmean, cosines)), ".3f") if all(cosines) else EMPTY
 
     caption = "The mean cosine between a test question and the cards that it was shown. Read it beside the accuracy."
-    section.add_table(
-        "similarity", "Similarity of the cards shown", caption, section.grid(section.layout.learners, similarity)
-    )
+    layout = section.layout
+    section.add_table("similarity", "Similarity of the cards shown", caption, section.grid(layout.learners, similarity))
+    column = layout.columns[-1]
+    for model in layout.models:
+        series = []
+        for line in layout.learners:
+            x, y = similarity(model, column, line).value, accuracy_entry(section.behind(model, column, line), line)
+            if x is not None and y.value is not None:
+                series.append(
+                    Series(label=line.label, points=[Point(x=round(x, 3), y=y.value, low=y.low, high=y.high)])
+                )
+        title, axes = f"Accuracy by similarity: {model}, {column}", ("Mean cosine of the cards shown", TEST_ACCURACY)
+        section.add_curve(f"similarity {model}", title, axes, series, section.baseline(model, column))
 
 
 def _add_abilities(section: Section) -> None:
@@ -158,7 +204,7 @@ def _add_abilities(section: Section) -> None:
         finished = [outcome for outcomes in arms for outcome in outcomes or []]
         ready = all(arms) and len(finished) == len(plain)
         sample = differences(finished, line, plain, none, lambda q: ability in q.abilities) if ready else None
-        return Contrast(", ".join(layout.models), ability, line.label, NO_MEMORY, sample)
+        return Contrast(layout.title, ", ".join(layout.models), ability, line.label, NO_MEMORY, sample)
 
     family = [contrast(ability, line) for ability in abilities for line in layout.learners]
     entries = iter(map(gain_entry, family, corrected(family)))

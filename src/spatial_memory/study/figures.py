@@ -68,6 +68,7 @@ def differences(
 class Contrast:
     """A comparison to be made. Its sample is None while a cell is pending."""
 
+    section: str
     model: str
     data: str
     arm: str
@@ -101,6 +102,7 @@ def number(value: float | None, form: str) -> Entry:
 
 def _comparison(contrast: Contrast, gain: Gain, p: float, p_holm: float, family: int) -> Comparison:
     return Comparison(
+        section=contrast.section,
         model=contrast.model,
         data=contrast.data,
         arm=contrast.arm,

@@ -12,7 +12,7 @@ from spatial_memory.results.scoring import by_arm
 from spatial_memory.study.jobs import Job
 from spatial_memory.study.layout import Cell, Layout, Line
 from spatial_memory.values import InputError, Usage
-from spatial_memory.values.records import Arm, CardRecord, Evaluated, Scored, Summary
+from spatial_memory.values.records import CARDS_ONLY, NO_MEMORY, Arm, CardRecord, Evaluated, Scored, Summary
 from spatial_memory.values.study_records import AVERAGE
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -38,8 +38,19 @@ class Outcome:
         return {question.id: question for question in self._records("evaluated.jsonl", Evaluated)}
 
     @cached_property
-    def cards(self) -> dict[str, CardRecord]:
-        return {card.id: card for card in self._records("cards.jsonl", CardRecord)}
+    def cards(self) -> dict[tuple[int, str], CardRecord]:
+        """Of the banks that were tested, by fold and id. With folds, the bank that a run leaves is not one."""
+        tested = {line.fold for line in self._graded.get(self.summary.method, [])}
+        return {(card.fold, card.id): card for card in self._records("cards.jsonl", CardRecord) if card.fold in tested}
+
+    def with_cards(self) -> list[Scored]:
+        """The answers that were shown cards. Those without tactics say most about the cards, where they were asked."""
+        arms = ([line for line in self._graded.get(arm, []) if line.cards] for arm in (CARDS_ONLY, self.summary.method))
+        return next(filter(None, arms), [])
+
+    def baseline(self) -> dict[str, Scored]:
+        """The answers with no memory, by question."""
+        return {line.id: line for line in self._graded.get(NO_MEMORY, [])}
 
     def graded(self, line: Line) -> list[Scored]:
         return self._graded.get(line.control or self.summary.method, [])

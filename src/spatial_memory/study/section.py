@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from spatial_memory.study.figures import accuracy_entry
 from spatial_memory.study.jobs import slug
 from spatial_memory.study.layout import Layout, Line
 from spatial_memory.study.outcomes import Outcome, Outcomes
+from spatial_memory.values.records import NO_MEMORY
 from spatial_memory.values.study_records import Comparison, Curve, Entry, Row, Series, Table
 
 HEADINGS = ("Model", "Method")
+TEST_ACCURACY = "Test accuracy (%)"
 
 
 @dataclass
@@ -25,6 +28,10 @@ class Section:
 
     def across(self, model: str, line: Line) -> list[Outcome] | None:
         return self.outcomes.across(self.layout, model, line)
+
+    def baseline(self, model: str, column: str) -> float | None:
+        """The accuracy with no memory, in percent."""
+        return accuracy_entry(self.behind(model, column, Line(NO_MEMORY)), Line(NO_MEMORY)).value
 
     def grid(self, lines: Sequence[Line], entry: Callable[[str, str, Line], Entry]) -> list[Row]:
         """A row for each model and line, with `entry(model, column, line)` in each of the layout's columns."""

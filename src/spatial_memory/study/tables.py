@@ -96,7 +96,7 @@ def _contrast(section: Section, model: str, column: str, line: Line, reference: 
     sample = None
     if arm and other:
         sample = macro([differences(one, line, two, reference) for one, two in zip(arm, other, strict=True)])
-    return Contrast(model, column, line.label, reference.label, sample)
+    return Contrast(section.layout.title, model, column, line.label, reference.label, sample)
 
 
 def _mark_best(column: Sequence[Entry]) -> None:

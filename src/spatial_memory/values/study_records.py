@@ -32,6 +32,7 @@ class CellRecord(BaseModel):
 class Comparison(BaseModel):
     """A paired difference at the last pass, with the seeds pooled by image."""
 
+    section: str = ""  # the title of its experiment, which says what an average is over
     model: str
     data: str  # or AVERAGE
     arm: str
@@ -86,7 +87,7 @@ class Series(BaseModel):
 
 
 class Curve(BaseModel):
-    """A line chart: test accuracy by pass or by a swept setting, or a bank's state by pass."""
+    """A line chart: test accuracy by pass, by a swept setting or by a diagnostic, or a bank's state by pass."""
 
     name: str  # unique, and safe as a file's name
     section: str
