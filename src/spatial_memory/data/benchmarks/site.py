@@ -13,8 +13,8 @@ from spatial_memory.values.problem import Problem
 class Site(Benchmark):
     name = "site"
     repository = "franky-veteran/SITE-Bench"
-    hub_files = ("*image*.json*",)
-    other_forms = ("image_test/*.parquet", "*image*.parquet")
+    hub_files = ("image_test.json",)
+    other_forms = ("*image*.json*", "image_test/*.parquet", "*image*.parquet")
     briefing = (
         "The question tests spatial understanding of photos, drawings or puzzles: counting, locating, relations, "
         "depth, movement, or matching several views. The options may themselves be images. One option is right."
