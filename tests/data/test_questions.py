@@ -157,6 +157,12 @@ def test_an_image_named_above_or_beside_the_usual_place(tmp_path, nest):
     assert [image.name for image in problem.query.images] == [str(tmp_path / "a.png")]
 
 
+def test_rows_that_stand_too_deep_are_told_so(tmp_path):
+    (tmp_path / "q.json").write_text(json.dumps({"data": {"test": [{"question": "Left?", "answer": "yes"}]}}))
+    with pytest.raises(InputError, match="under one key, but no deeper"):
+        load_problems(tmp_path / "q.json")
+
+
 def test_clear_rows_settle_the_unclear_ones(load):
     unclear = {"options": ["B", "A"], "answer": "A"}
     assert load(unclear, {"options": ["up", "down"], "answer": "B"})[0].answer == "A"

@@ -31,7 +31,8 @@ def load_problems(
         benchmark.load(limit, seed) if benchmark else sample(_file_problems(Path(data).expanduser()), limit, seed)
     )
     if not problems:
-        raise InputError(f"{data} holds no rows with a 'question' and an 'answer'")
+        depth = "; they may stand under one key, but no deeper" if str(data).lower().endswith(".json") else ""
+        raise InputError(f"{data} holds no rows with a 'question' and an 'answer'{depth}")
     return problems
 
 
