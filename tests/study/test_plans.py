@@ -37,8 +37,8 @@ def test_every_shipped_plan_runs_to_its_end(sma, tmp_path, monkeypatch):
             options += [f"--url={model}={server.url}" for model in plan.models]
             if name == "small":
                 options += ["--model", "smolvlm=vllm/m", "--embedder", "vllm/e", "--limit", 12]
-            else:  # three labels for one model share their cells, which halves the work
-                options += [f"--model={model}={plan.models['27b'].name}" for model in ("35b", "9b")]
+            else:  # four labels for one model share their cells, which quarters the work
+                options += [f"--model={model}={plan.models['27b'].name}" for model in ("122b", "35b", "9b")]
                 options += [f"--data={data}={copies[data]}" for data in plan.data]
             calls = len(server.calls)
             studies[name] = sma("study", name, *options).json
