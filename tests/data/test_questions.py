@@ -45,6 +45,8 @@ def load(tmp_path):
         ({"question": "Which? (A) up (B) down", "answer": "b"}, "choice", "B", None),
         ({"Choice A": "up", "Choice B": "down", "answer": "down"}, "choice", "B", None),
         ({"question": "Is the mug on the left?", "answer": 1}, "yes_no", "yes", None),
+        ({"question": "<image>\nIs\xa0it\xa0open?", "answer": 0}, "yes_no", "no", None),
+        ({"question": "How\xa0far is it?", "answer": 2}, "number", 2.0, None),
         ({"question": "Does it fit?", "answer": "N"}, "yes_no", "no", None),
         ({"question": "Is the door N or S of us?", "answer": "N"}, "text", "N", None),
         ({"question": "Can you count the cups?", "answer": 1}, "count", 1, None),

@@ -13,7 +13,7 @@ from spatial_memory.data.rows import column_name
 from spatial_memory.values.errors import InputError
 from spatial_memory.values.image import Image
 from spatial_memory.values.problem import Answer
-from spatial_memory.values.query import Kind
+from spatial_memory.values.query import IMAGE_MARKER, Kind
 
 KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 
@@ -98,15 +98,16 @@ def _inferred_kind(label: Label) -> Kind:
     if is_region(label.answer):
         return "point"
     text = as_text(label.answer, "answer")
+    asked = " ".join(label.question.replace(IMAGE_MARKER, " ").split())
     if _FAILED_FORMULA.fullmatch(text):
         raise InputError(f"the answer {text!r} is what a failed formula leaves; if it is meant, set the kind to 'text'")
-    if _yes_no(text) or (text.lower() in _SHORT_YES_NO and _ASKS_YES_OR_NO.match(label.question)):
+    if _yes_no(text) or (text.lower() in _SHORT_YES_NO and _ASKS_YES_OR_NO.match(asked)):
         return "yes_no"
-    if _COORDINATES.fullmatch(text) and _ASKS_FOR_POINT.search(label.question):
+    if _COORDINATES.fullmatch(text) and _ASKS_FOR_POINT.search(asked):
         return "point"
     if not (numeral := _quantity(text, label.unit)):
         return "text"
-    measured = numeral.rest or label.unit or label.tolerance or _ASKS_FOR_MEASURE.search(label.question)
+    measured = numeral.rest or label.unit or label.tolerance or _ASKS_FOR_MEASURE.search(asked)
     return "count" if numeral.is_whole and not measured else "number"
 
 
