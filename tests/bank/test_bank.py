@@ -1,9 +1,12 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spatial_memory import Agent, Bank, InputError, load_problems, split
 from tests.support import world
+from tests.support.disks import files_of_at_most
 
 CARDS = [
     {"task": "Is the mug left of the sink?", "summary": "Sides.", "transferable_lesson": "Compare the centres."},
@@ -105,3 +108,31 @@ def test_learning_again_on_more_rows_keeps_the_cards_and_writes_only_new_ones(qu
     agent.learn(problems[:10])
     first = agent.bank.cards()
     assert agent.learn(problems).cards == 14 and agent.bank.cards()[:10] == first
+
+
+@pytest.mark.parametrize("method", ["lift", "sma"])
+def test_a_bank_can_be_read_and_exported_without_its_embedder(sma, questions, tmp_path, method):
+    with Bank.open(bank := tmp_path / "bank.db", create=True) as made:
+        Agent(world.respond, bank=made, embedder=world.embed, method=method, passes=1).learn(load_problems(questions))
+    assert len(sma("bank", "list", bank, "--json").json) == sma("bank", "show", bank, "--json").json["cards"] == 24
+    assert sma("bank", "export", bank, tmp_path / "cards.jsonl", "--json").json == {"exported": 24}
+
+
+def test_an_export_that_fills_the_disk_leaves_the_earlier_one(tmp_path):
+    bank = Bank.open(":memory:", create=True, embedder=world.embed)
+    bank.import_cards(cards := card_file(tmp_path))
+    before = cards.read_bytes()
+    with pytest.raises(OSError), files_of_at_most(100):
+        bank.export_cards(cards)
+    assert (list(tmp_path.iterdir()), cards.read_bytes()) == ([cards], before)
+
+
+@given(st.integers(0, 300), st.integers(0, 20), st.binary(max_size=8) | st.sampled_from([b'"id": [], ', b"\\ud800"]))
+def test_a_damaged_file_of_cards_is_imported_whole_or_refused(tmp_path_factory, start, length, noise):
+    path = card_file(tmp_path_factory.getbasetemp())
+    path.write_bytes((whole := path.read_bytes())[:start] + noise + whole[start + length :])
+    with Bank.open(":memory:", create=True, embedder=world.embed) as bank:
+        try:
+            assert bank.import_cards(path) == len(bank.cards()) > 0
+        except InputError as error:
+            assert "cards.jsonl, line" in str(error) and not bank.cards()

@@ -46,7 +46,7 @@ class Agent:
         """With no `bank`, what is learned lives in memory. With no `model`, it is the bank's own."""
         bank = bank if isinstance(bank, Bank) else Bank.open(bank or ":memory:", create=True)
         if any(bank.embedder_choice) and not options.get("embedder"):
-            options["embedder"] = bank.embedder
+            options["embedder"], options["embedder_url"] = bank.embedder, bank.embedder_choice[1]
         self.setup = resolve(model, options, bank.settings)
         self.bank = bank.with_embedder(self.setup.embedder)
         self._progress = Progress(progress)

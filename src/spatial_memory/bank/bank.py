@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from spatial_memory.bank.embedding import Deferred
 from spatial_memory.bank.exchange import read_cards, write_cards
 from spatial_memory.bank.snapshot import Snapshot
 from spatial_memory.memory.prompt import render_cards
@@ -15,6 +16,7 @@ from spatial_memory.methods.base import Context, Method, Policy
 from spatial_memory.models.base import Embedder
 from spatial_memory.settings import bank_embedder
 from spatial_memory.settings.options import EmbedderChoice
+from spatial_memory.settings.urls import with_urls
 from spatial_memory.store import Store
 from spatial_memory.values import Card, CardScore, InputError, Plan, Query, digest
 from spatial_memory.values.errors import NoBank
@@ -115,7 +117,9 @@ class Bank:
         """
         settings = self.settings
         method, context = method or _method(settings), _context(settings, self.vectors(), solver)
-        key = digest(type(method).__name__, method.model_dump(), context.solver, context.seed, self.embedder.name)
+        key = digest(
+            type(method).__name__, method.model_dump(), context.solver, context.seed, context.vectors.embedder.name
+        )
         revision = self.store.revision()
         if (stored := self.store.snapshot(key)) and stored[0] > (revision - 1 if after is None else after):
             cards = self.store.cards(stored[0])
@@ -129,21 +133,17 @@ class Bank:
         return snapshot
 
     def vectors(self) -> Vectors:
-        return Vectors(self.embedder, self.store.vectors(self.embedder.name))
+        own = None if any(self.embedder_choice) else self.settings.get("embedder")
+        embedder = Deferred(own, lambda: self.embedder) if own else self.embedder
+        return Vectors(embedder, self.store.vectors(embedder.name))
 
     def keep(self, vectors: Vectors) -> None:
-        self.store.add_vectors(self.embedder.name, vectors.take_unsaved())
+        self.store.add_vectors(vectors.embedder.name, vectors.take_unsaved())
 
     def export_cards(self, path: str | Path) -> int:
         """Writes a JSON line for each card, and returns how many."""
-        path = Path(path)
-        if path.is_file():
-            try:
-                read_cards(path, [])
-            except InputError:
-                raise InputError(f"{path} exists and is not a file of cards, so it is left as it is.") from None
         cards = self.cards()
-        write_cards(path, cards, self.scores())
+        write_cards(Path(path), cards, self.scores())
         return len(cards)
 
     def import_cards(self, path: str | Path) -> int:
@@ -152,7 +152,8 @@ class Bank:
         vectors = self.vectors()
         vectors([card.task for card in cards])
         self.keep(vectors)
-        self.store.save_settings(self.settings | {"embedder": self.embedder.name})
+        name, url = self.embedder.name, self.embedder_choice[1]
+        self.store.save_settings(with_urls(self.settings | {"embedder": name}, {name: url}))
         added = self.store.add(cards=cards)
         self.snapshot(save=True)
         return added

@@ -2,10 +2,12 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
@@ -42,9 +44,19 @@ def card_json(card: Card, score: CardScore | None) -> dict[str, Any]:
 
 
 def write_cards(path: Path, cards: Iterable[Card], scores: Mapping[str, CardScore]) -> None:
-    path.write_text(
-        "".join(json.dumps(card_json(card, scores.get(card.id))) + "\n" for card in cards), encoding="utf-8"
-    )
+    """Replaces only a file of cards, and only once the new one is whole."""
+    text = "".join(json.dumps(card_json(card, scores.get(card.id))) + "\n" for card in cards)
+    if not path.is_file():  # new, or a stream such as /dev/stdout
+        path.write_text(text, encoding="utf-8")
+        return
+    try:
+        read_cards(path, [])
+    except InputError:
+        raise InputError(f"{path} exists and is not a file of cards, so it is left as it is.") from None
+    with TemporaryDirectory(dir=path.resolve().parent) as beside:
+        (whole := Path(beside, path.name)).write_text(text, encoding="utf-8")
+        shutil.copymode(path, whole)
+        whole.replace(path.resolve())
 
 
 def read_cards(path: Path, present: Iterable[Card]) -> list[Card]:

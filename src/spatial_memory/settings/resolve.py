@@ -16,7 +16,7 @@ from spatial_memory.models.base import Embedder, Model
 from spatial_memory.models.image_embedder import open_image_embedder
 from spatial_memory.settings.options import EmbedderChoice, ModelChoice, Options, Runtime, Settings
 from spatial_memory.settings.paper import PAPER, has_paper_embedder
-from spatial_memory.settings.urls import URL_OPTIONS, recordable, recorded_url
+from spatial_memory.settings.urls import URL_OPTIONS, recorded_url, with_urls
 from spatial_memory.tactics import BUILT_IN, DEFAULT_TACTICS, Plain, Tactic
 from spatial_memory.values import InputError
 from spatial_memory.values.errors import explain
@@ -47,7 +47,7 @@ class Setup:
         given = {
             getattr(self.settings, role): getattr(self.runtime, url) for role, url in reversed(URL_OPTIONS.items())
         }
-        return self.settings.model_dump() | {"urls": {name: recordable(url) for name, url in given.items() if url}}
+        return with_urls(self.settings.model_dump(), given)
 
 
 def resolve(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from spatial_memory.values import InputError
@@ -13,6 +14,11 @@ def recordable(url: str) -> str:
     """Without the parts that can hold a key."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+
+
+def with_urls(settings: Mapping[str, Any], urls: Mapping[str, str | None]) -> dict[str, Any]:
+    """A bank's settings with these models' addresses added. One that is not given stays as it was."""
+    return {**settings, "urls": settings.get("urls", {}) | {name: recordable(url) for name, url in urls.items() if url}}
 
 
 def recorded_url(urls: Mapping[str, str], role: str, name: str) -> str | None:
