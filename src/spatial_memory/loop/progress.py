@@ -18,17 +18,8 @@ class Progress:
         self.console = Console(stderr=True, markup=False, highlight=False)
         watched = self.console.is_terminal or self.console.is_jupyter
         self.logged = bool(shown) and not watched
-        self.bars = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TextColumn("{task.fields[accuracy]}"),
-            progress.TimeRemainingColumn(elapsed_when_finished=True),
-            console=self.console,
-            disable=shown is False or not watched,
-            speed_estimate_period=300,
-            redirect_stdout=False,
-        )
+        self._hidden = shown is False or not watched
+        self.bars = self._no_bars()
         self._open = 0
 
     @contextmanager
@@ -41,15 +32,27 @@ class Progress:
             self._open -= 1
             if not self._open and not self.bars.disable:
                 self.bars.stop()
-                for task in self.bars.task_ids:
-                    self.bars.remove_task(task)
+                self.bars = self._no_bars()  # started again, the old ones would erase the lines above them
+
+    def _no_bars(self) -> progress.Progress:
+        return progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.fields[accuracy]}"),
+            progress.TimeRemainingColumn(elapsed_when_finished=True),
+            console=self.console,
+            disable=self._hidden,
+            speed_estimate_period=300,
+            redirect_stdout=False,
+        )
 
 
 class Within(Progress):
-    """One of many jobs on a display. Its bars carry its name, and go when they end."""
+    """One of many jobs on a display. Its bars carry its name, and go when they end unless it is to `keep` them."""
 
-    def __init__(self, display: Progress, name: str) -> None:
-        self._display, self._name = display, name
+    def __init__(self, display: Progress, name: str, *, keep: bool = False) -> None:
+        self._display, self._name, self._keep = display, name, keep
 
     @contextmanager
     def bar(self, label: str, total: int) -> Iterator["Bar"]:
@@ -57,7 +60,8 @@ class Within(Progress):
             try:
                 yield bar
             finally:
-                bar.remove()
+                if not self._keep:
+                    bar.remove()
 
 
 class Bar:
