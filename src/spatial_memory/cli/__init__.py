@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import logging
 import os
 import signal
@@ -52,8 +53,6 @@ def run_command(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except KeyboardInterrupt:
-        return _fail("interrupted. Nothing paid for is lost: the same command resumes.", 1)
     except SmaError as error:
         return _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except OSError as error:
@@ -67,9 +66,15 @@ def main() -> NoReturn:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our products are small, and its idle threads spin
     gc.set_threshold(20_000)  # most objects are modules and records, which stay: sweeping them often is wasted
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background jobs start with it ignored
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     logging.getLogger("spatial_memory").addHandler(_Messages())
-    status = run_command(sys.argv[1:])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal or pipe takes all that a model writes
+    try:
+        status = run_command(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = _fail("interrupted. Nothing paid for is lost: the same command resumes.", 1)
     gc.freeze()  # spares the last sweep
     sys.exit(status)
 
