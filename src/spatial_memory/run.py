@@ -1,12 +1,13 @@
 """The main job: split, learn, and evaluate beside no memory."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spatial_memory.agent.stages import calls_for_each, checked, fingerprint, learn, memory_arms
+from spatial_memory.agent.reserve import Reserve
+from spatial_memory.agent.stages import checked, fingerprint, learn, memory_arms, run_name
 from spatial_memory.bank import Bank
 from spatial_memory.data import folds as cut_folds
 from spatial_memory.data import load_problems, paper_split, split
@@ -14,15 +15,15 @@ from spatial_memory.loop.calls import Calls
 from spatial_memory.loop.evaluation import evaluate
 from spatial_memory.loop.failures import task_group
 from spatial_memory.loop.learning import Allowance
-from spatial_memory.loop.progress import Progress
+from spatial_memory.loop.progress import Progress, Within
 from spatial_memory.loop.share import Share
 from spatial_memory.results.describe import card_records, pass_records, question_records
-from spatial_memory.results.estimate import CARD_BLOCK_TOKENS, Estimate, estimate
+from spatial_memory.results.estimate import Estimate, estimate
 from spatial_memory.results.evaluation import Evaluation
 from spatial_memory.results.folder import claimed, thumbnails_written, write_results
 from spatial_memory.settings import Setup
 from spatial_memory.settings.paper import departures
-from spatial_memory.values import InputError, Plan, Problem, Usage
+from spatial_memory.values import InputError, Plan, Problem
 from spatial_memory.values.records import NO_MEMORY, CardRecord, Learning, Scored
 
 # Adds further arms to an evaluation, given each part with its learned bank.
@@ -36,6 +37,9 @@ class Part:
     fold: int
     train: Sequence[Problem]
     test: Sequence[Problem]
+
+    def shown_on(self, progress: Progress) -> Progress:
+        return Within(progress, f"fold {self.fold}", keep=True) if self.fold else progress
 
 
 @dataclass(frozen=True)
@@ -94,16 +98,24 @@ class Run:
         return found.model_copy(update={"notes": [*found.notes, *self._departures()]})
 
     async def finish(
-        self, out: Path, progress: Progress, shared: Calls | None = None, controls: Controls | None = None
+        self,
+        out: Path,
+        progress: Progress,
+        shared: Calls | None = None,
+        controls: Controls | None = None,
+        control_calls: int = 0,
     ) -> Evaluation:
-        """Runs, or resumes, to the end. `shared` is a study's door to the models."""
+        """Runs, or resumes, to the end. `shared` is a study's door to the models.
+
+        A limit keeps `control_calls` in reserve for the controls.
+        """
         setup, runtime, tested = self.setup, self.setup.runtime, self.tested
-        calls_each, warnings = calls_for_each(setup, tested, share=0.5)
+        reserve = Reserve(setup, tested, share=0.5, control_calls=control_calls)
         rows = [fingerprint(rows) for part in self.parts for rows in (part.train, part.test)]
         identity = setup.settings.model_dump() | self.division | {"command": "run", "data": " ".join(rows)}
         with ExitStack() as stack:
             journal = stack.enter_context(claimed(out, identity, shared=bool(shared)))
-            stack.enter_context(thumbnails_written(out, tested))
+            thumbnails = stack.enter_context(thumbnails_written(out, tested))
             calls = Share(shared, journal) if shared else Calls(journal, runtime.limits, runtime.concurrency)
             banks = [stack.enter_context(self._bank(out, part)) for part in self.parts]
             async with setup.team.connected(), task_group() as tasks:
@@ -111,9 +123,9 @@ class Run:
                     evaluate(setup.team, calls, tested, {NO_MEMORY: [Plan()] * len(tested)}, progress)
                 )
                 if calls.limits.binding:
-                    await baseline  # it shows what the other arm will cost
-                learning = await self._learn(banks, calls, calls_each, progress)
-                scored, cards, notes = await self._test(banks, calls, calls_each, progress)
+                    reserve = reserve.priced(await baseline, calls)
+                learning = await self._learn(banks, calls, reserve.left_for_learning(calls), progress)
+                scored, cards, notes = await self._test(banks, calls, reserve.calls_each, progress)
             evaluation = Evaluation(
                 self.data,
                 setup,
@@ -123,27 +135,40 @@ class Run:
                 cards,
                 learning,
                 notes=notes,
-                warnings=[*warnings, *self._departures()],
+                warnings=[*reserve.warnings, *self._departures()],
                 more_settings=self.division | {"lag": setup.lag(len(self.parts[-1].train))},
             )
             if controls:
                 async with setup.team.connected():
                     evaluation = await controls(evaluation, list(zip(self.parts, banks, strict=True)), calls, progress)
                 evaluation = replace(evaluation, spent=journal.spent())
+            thumbnails()
             write_results(out, evaluation)
         return evaluation
 
-    def _bank(self, out: Path, part: Part) -> Bank:
-        name = f"fold-{part.fold}.db" if part.fold else "bank.db"
-        return Bank.open(out / name, create=True, embedder=self.setup.embedder)
+    @contextmanager
+    def _bank(self, out: Path, part: Part) -> Iterator[Bank]:
+        """Refuses one that has since learned from anything else, which could be the test's own rows."""
+        path = out / (f"fold-{part.fold}.db" if part.fold else "bank.db")
+        with Bank.open(path, create=True, embedder=self.setup.embedder) as bank:
+            evidence, run = bank.store.evidence(), run_name(self.setup, part.train)
+            if any(episode.run != run for episode in evidence.episodes) or any(not c.episode for c in evidence.cards):
+                raise InputError(
+                    f"{path} holds more than this run learned, so the run cannot be scored on it. "
+                    "Test it with `sma eval`, or choose another --out."
+                )
+            yield bank
 
-    async def _learn(self, banks: Sequence[Bank], calls: Calls, calls_each: int, progress: Progress) -> Learning | None:
+    async def _learn(
+        self, banks: Sequence[Bank], calls: Calls, allowance: Allowance, progress: Progress
+    ) -> Learning | None:
         if self.setup.settings.method == NO_MEMORY:
             return None
-        allowance = self._allowance(calls, calls_each)
         rows = sum(len(part.train) for part in self.parts)
         learnings = [
-            await learn(self.setup, bank, part.train, calls, allowance.share(len(part.train) / rows), progress)
+            await learn(
+                self.setup, bank, part.train, calls, allowance.share(len(part.train) / rows), part.shown_on(progress)
+            )
             for part, bank in zip(self.parts, banks, strict=True)
         ]
         vectors = banks[-1].vectors()
@@ -151,20 +176,6 @@ class Run:
         banks[-1].keep(vectors)
         stopped = any(learning.stopped_by_budget for learning in learnings)
         return learnings[-1].model_copy(update={"passes": passes, "stopped_by_budget": stopped})
-
-    def _allowance(self, calls: Calls, calls_each: int) -> Allowance:
-        """What the limits leave for learning, once the evaluation has its share."""
-        limits, team = calls.limits, self.setup.team
-        spent = calls.spent_by("")
-        reserved = calls_each * sum(team.answer_calls(problem.query, Plan()) for problem in self.tested)
-        measured = limits.cost_of(spent) / max(1, spent["evaluate"].calls)
-        call_cost = 1.25 * (measured + limits.price_of("evaluate").of(Usage(1, CARD_BLOCK_TOKENS)))
-        left = replace(
-            limits,
-            calls=limits.calls - sum(usage.calls for usage in spent.values()) - reserved,
-            cost=limits.cost - limits.cost_of(spent) - reserved * call_cost,
-        )
-        return Allowance.of(team, left)
 
     async def _test(
         self, banks: Sequence[Bank], calls: Calls, calls_each: int, progress: Progress
@@ -178,7 +189,7 @@ class Run:
             if part.test:
                 arms = await asyncio.to_thread(memory_arms, setup, snapshot, [p.query for p in part.test], calls_each)
                 wanted = {name: plans for name, plans in arms.items() if name != NO_MEMORY}
-                lines = await evaluate(setup.team, calls, part.test, wanted, progress)
+                lines = await evaluate(setup.team, calls, part.test, wanted, part.shown_on(progress))
                 scored += [line.model_copy(update={"fold": part.fold}) for line in lines]
         return scored, cards, snapshot.policy(setup.team.tactics_for).notes() if cards or setup.settings.tactics else []
 

@@ -150,3 +150,19 @@ def test_help_and_import_load_no_heavy_library():
     script = "import sys, spatial_memory, spatial_memory.cli as c; c.build_parser(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "sqlalchemy", "pydantic", "aiohttp", "torch", "PIL"}.isdisjoint(loaded)
+
+
+def test_a_bank_keeps_its_servers_and_settings_through_imports_and_later_learning(sma, tmp_path):
+    bank, cards = tmp_path / "bank.db", tmp_path / "cards.jsonl"
+    cards.write_text('{"task": "Where?", "summary": "Places.", "transferable_lesson": "Look twice."}')
+    first, second, third = (world.write_questions(tmp_path / str(n), 4, first=n) for n in (0, 4, 8))
+    with ScriptedServer(world.respond) as server:
+        assert sma("bank", "import", bank, cards, "--embedder", "vllm/e", "--embedder-url", server.url).status == 0
+        assert sma("learn", first, "--bank", bank, "--model", "vllm/m", "--base-url", server.url, *SMA).status == 0
+        assert sma("learn", second, "--bank", bank).status == 0
+        assert sma("learn", third, "--bank", bank, "--method", "none").status == 2
+        idle = sma("learn", third, "--bank", bank, "--model", "vllm/typo", "--budget", "1", "--json").json
+        assert idle["steps"] == 0
+        summary = sma("eval", third, "--bank", bank, "--out", tmp_path, "--json").json  # beside the bank
+    assert (summary["method"], summary["settings"]["model"]) == ("sma", "vllm/m")
+    assert not any("dimensions" in body for body in server.embedding_requests)  # vLLM refuses it

@@ -6,7 +6,7 @@ from spatial_memory import Agent, Request, load_problems
 from spatial_memory.values import Sampling
 from tests.support import world
 from tests.support.commands import served
-from tests.support.server import ScriptedServer, completion
+from tests.support.server import ScriptedServer, completion, refusal
 
 SMA = ["--method", "sma", "--passes", "4", "--lag", "4", "--json"]
 
@@ -103,3 +103,48 @@ def test_a_request_is_named_by_all_of_its_settings_whatever_their_order():
         return Request("", ("text",), Sampling(max_tokens=cap), schema).digest
 
     assert named(16, {"a": 1, "b": 2}) == named(16, {"b": 2, "a": 1}) != named(512, {"a": 1, "b": 2})
+
+
+def test_a_cost_limit_leaves_the_default_method_room_to_learn(sma, questions, tmp_path):
+    with ScriptedServer(slow) as server:
+        command = ["run", questions, *served(server), "--max-cost", "0.15", "--price", "1,2", "--out", tmp_path]
+        summary, made = sma(*command, "--json").json, len(server.calls)
+        assert sma(*command, "--json").json == summary
+    assert summary["learning"]["cards"] and summary["arms"]["lift"]["answered"] == 12
+    assert len(server.calls) == made <= 0.15 / 1040e-6
+
+
+def test_a_budget_keeps_the_controls_their_share(sma, questions, tmp_path):
+    with ScriptedServer(slow) as server:
+        command = ["run", questions, *served(server), *SMA, "--controls", "no-image,blank-cards", "--out", tmp_path]
+        assert ("may take 60" in sma(*command, "--budget", "59").err, server.calls) == (True, [])
+        summary = sma(*command, "--budget", "80").json
+    assert len(server.calls) <= 80 and summary["learning"]["cards"]
+    assert [arm["answered"] for arm in summary["controls"].values()] == [12] * 3
+
+
+def test_refused_calls_still_count_when_the_same_command_runs_again(sma, questions, tmp_path):
+    def respond(call):
+        return refusal(400, "maximum context length") if world.room_of(call.text) % 3 == 0 else world.respond(call)
+
+    with ScriptedServer(respond) as server:
+        command = ["learn", questions, *served(server), *SMA, "--budget", "40", "--bank", tmp_path / "bank.db"]
+        first = sma(*command).json
+        assert first["failed"] and sma(*command).json == first
+    assert len(server.calls) <= 40
+
+
+def test_a_budget_covers_tactics_folds_and_a_judge_however_often_it_runs(sma, tmp_path):
+    questions = world.write_questions(tmp_path / "data", 12)
+    with questions.open("a") as file:
+        for room in range(12, 18):
+            print(f'{{"question": "What is in room {room}?", "answer": "sofa", "image": "{room - 12}.png"}}', file=file)
+
+    def respond(call):
+        return "Final Answer: no" if call.body["model"] == "judge" else world.respond(call)
+
+    with ScriptedServer(respond) as server:
+        options = ["--folds", "2", "--judge", "vllm/judge", "--budget", "150", "--out", tmp_path, "--json"]
+        first, again = (sma("run", questions, *served(server), *options).json for _ in range(2))
+    assert first == again and first["calls"]["judge"] and first["learning"]["stopped_by_budget"]
+    assert len(server.calls) == sum(first["calls"].values()) <= 150

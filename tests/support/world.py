@@ -74,6 +74,8 @@ def reflects(call):
 def respond(call):
     if reflects(call):
         return note(call.text)
+    if "room" not in call.text:  # a tactic's own question
+        return "yes"
     room = room_of(call.text)
     return choice(room, is_right(room, rooms_shown(call.text)))
 

@@ -19,7 +19,7 @@ from spatial_memory.store import Journal, barred
 from spatial_memory.store.rows import row_of
 from spatial_memory.values import InputError, Plan, Problem, Query, Region, digest
 from spatial_memory.values.card import PLAIN
-from spatial_memory.values.records import BEST_TACTIC, CARDS_ONLY, TACTICS_ONLY, Learning
+from spatial_memory.values.records import BEST_TACTIC, CARDS_ONLY, NO_MEMORY, TACTICS_ONLY, Learning
 
 
 def checked(problems: Iterable[Problem]) -> list[Problem]:
@@ -56,22 +56,26 @@ async def learn(
     start = store.evidence(store.begin_run(run))
     problems = await asyncio.to_thread(_to_learn_from, bank, run, problems, method.image_embedder)
     queries, sources = [problem.query for problem in problems], [problem.source for problem in problems]
-    team = await setup.team.probed(calls, queries, run) if allowance.calls >= 1 and allowance.cost > 0 else setup.team
+    team, committed = setup.team, store.steps(run)
+    if committed or (allowance.calls >= 1 and allowance.cost > 0):  # a replay needs the same tactics, at no cost
+        team = await team.probed(calls, queries, run)
     context = Context(bank.vectors(), settings.model, settings.seed, team.tactics_for)
     learner = await asyncio.to_thread(method.learner, queries, sources, start, context)
     recorded = False
 
     def commit(results: Sequence[Result]) -> None:
         nonlocal recorded
-        if not recorded:  # not before a step has worked: a mistyped model must not become the bank's own
-            store.save_settings(setup.record)
+        # Not before a step has worked: a mistyped model must not replace the bank's own.
+        if not recorded and (results or committed or not bank.settings):
+            urls = bank.settings.get("urls", {}) | setup.record["urls"]
+            store.save_settings(setup.record | {"urls": urls})
             recorded = True
         bank.keep(context.vectors)
         store.add([episode for episode, _ in results], [card for _, card in results if card])
 
     lag = setup.lag(len(problems))
     with progress.bar("learning", learner.expected_steps) as bar:
-        loop = LearningLoop(run, problems, method, learner, team, calls, lag, allowance, store.steps(run), commit, bar)
+        loop = LearningLoop(run, problems, method, learner, team, calls, lag, allowance, committed, commit, bar)
         learning = await loop.finish()
     await asyncio.to_thread(bank.snapshot, method, settings.model, save=True)
     return learning
@@ -90,6 +94,8 @@ def _to_learn_from(bank: Bank, run: str, problems: Sequence[Problem], image_embe
 
 async def learn_into(setup: Setup, bank: Bank, problems: Sequence[Problem], progress: Progress) -> Learning:
     """Learning by itself: the journal is in the bank, and all of the limits go to it."""
+    if setup.settings.method == NO_MEMORY:
+        raise InputError("The method none learns nothing. Choose another, or leave it out.")
     journal, limits = Journal(bank.store), setup.runtime.limits
     calls = Calls(journal, limits, setup.runtime.concurrency, run_name(setup, problems))
     try:
@@ -117,18 +123,3 @@ def memory_arms(setup: Setup, snapshot: Snapshot, queries: Sequence[Query], call
         arms[TACTICS_ONLY] = [replace(plan, cards=()) for plan in plans]
         arms[BEST_TACTIC] = [Plan(tactic=best if best in team.tactics_for(query) else PLAIN) for query in queries]
     return arms
-
-
-def calls_for_each(setup: Setup, tested: Sequence[Problem], share: float = 1.0) -> tuple[int, list[str]]:
-    """How many calls the budget sets aside for each question's arms with memory, and a warning if that is tight.
-
-    They may have `share` of what the no-memory arm leaves, and always at least one.
-    """
-    team, budget = setup.team, setup.runtime.limits.calls
-    one_arm = sum(team.answer_calls(problem.query, Plan()) for problem in tested)
-    if budget < 2 * one_arm:
-        raise InputError(f"A budget of {budget} calls is too small: evaluating both arms alone takes {2 * one_arm}.")
-    wanted = team.most_test_calls(problem.query for problem in tested)
-    each = max(1, int(min(wanted, share * (budget - one_arm) / one_arm)))
-    tight = f"The budget leaves {each} calls for a test question, so dearer tactics and the gain's split are left out."
-    return each, [tight] if each < wanted else []

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from spatial_memory.agent.stages import calls_for_each, fingerprint, memory_arms
+from spatial_memory.agent.reserve import Reserve
+from spatial_memory.agent.stages import fingerprint, memory_arms
 from spatial_memory.bank import Bank
 from spatial_memory.loop.calls import Calls
 from spatial_memory.loop.evaluation import evaluate
@@ -62,9 +63,10 @@ async def evaluate_bank(
     warnings: list[str] = []
     cards, notes = [], []
     if recorded and settings.method != NO_MEMORY:
-        calls_each, warnings = calls_for_each(setup, tested)
+        reserve = Reserve(setup, tested)
+        warnings += reserve.warnings
         snapshot = await asyncio.to_thread(bank.snapshot, setup.method, settings.model)
-        arms.update(await asyncio.to_thread(memory_arms, setup, snapshot, queries, calls_each))
+        arms.update(await asyncio.to_thread(memory_arms, setup, snapshot, queries, reserve.calls_each))
         cards, notes = card_records(snapshot), snapshot.policy(setup.team.tactics_for).notes()
     elif runtime.limits.calls < len(tested):
         raise InputError(f"A budget of {runtime.budget} calls is too small for {len(tested)} questions.")
@@ -76,7 +78,7 @@ async def evaluate_bank(
         if out:
             identity = settings.model_dump() | {"command": "eval", "data": fingerprint(problems), "bank": contents}
             journal = stack.enter_context(claimed(out, identity, shared=bool(shared)))
-            stack.enter_context(thumbnails_written(out, tested))
+            thumbnails = stack.enter_context(thumbnails_written(out, tested))
         else:
             journal = Journal(stack.enter_context(Store.open(":memory:", create=True)))
         calls = Share(shared, journal) if shared else Calls(journal, runtime.limits, runtime.concurrency)
@@ -94,5 +96,6 @@ async def evaluate_bank(
             warnings=[*warnings, *departures(setup)],
         )
         if out:
+            thumbnails()
             write_results(out, evaluation)
     return evaluation

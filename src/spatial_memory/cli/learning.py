@@ -58,6 +58,7 @@ def register(add_parser: AddParser) -> None:
     kinds = ["choice", "yes_no", "count", "number", "text", "point"]
     parser.add_argument("--kind", choices=kinds, help="default: told from the options and the wording")
     parser.add_argument("--bank", help=BANK_HELP)
+    parser.add_argument("--seed", type=int, metavar="N", help="for a temperature above 0; default: the bank's, or 0")
     add_solver(parser)
     add_json(parser)
 
@@ -86,8 +87,12 @@ def run(arguments: Arguments) -> None:
     controls = Controls(arguments.controls) if arguments.controls else None
     if arguments.dry_run:
         _show_estimate(arguments, estimate_with(arguments.controls, job))
-    else:
-        _show_evaluation(arguments, asyncio.run(job.finish(arguments.out, Progress(True), controls=controls)))
+        return
+    more = (
+        estimate_with(arguments.controls, job).calls["evaluate"] - job.estimate().calls["evaluate"] if controls else 0
+    )
+    finished = job.finish(arguments.out, Progress(True), controls=controls, control_calls=more)
+    _show_evaluation(arguments, asyncio.run(finished))
 
 
 def learn(arguments: Arguments) -> None:

@@ -54,7 +54,8 @@ def add_solver(parser: argparse.ArgumentParser) -> None:
     add("--method", metavar="NAME", help="lift (the default), sma, memrl-gt, memrl-r, memp, rag or none")
     add("--set", action="append", type=_setting, metavar="NAME=VALUE", help="a setting of the method, such as k=5")
     add("--image-embedder", metavar="NAME", help="let recall compare images too, as with hf/facebook/dinov2-small")
-    add("--tactics", type=names, metavar="A,B", help="the tactics that lift may use, or none; default: all but grid and zoom")
+    tactics = "the tactics that lift may use, or none; default: all but grid and zoom"
+    add("--tactics", type=names, metavar="A,B", help=tactics)
 
 
 def add_reflector(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from spatial_memory.loop.limits import Limits, Phase, estimated_prompt_tokens
 from spatial_memory.models.base import Model
@@ -39,6 +39,7 @@ class Calls:
         self._held: list[float] = []  # the most that each call in flight may cost
         self._released = asyncio.Event()
         self._longest_prompt = 0
+        self._journal_error: RunStopped | None = None
 
     def concurrency(self, model: Model) -> int:
         return self._concurrency or model.concurrency
@@ -66,23 +67,34 @@ class Calls:
                 if call.cancel():
                     await asyncio.wait([call])
 
+    def count_refusal(self, purpose: Purpose) -> None:
+        """A refused call leaves nothing in the journal, but counts against the budget."""
+        self._count(purpose, Usage(calls=1))
+
     async def _pay(self, key: str, model: Model, request: Request, purpose: Purpose) -> Reply:
         if model.name not in self._slots:
             self._slots[model.name] = asyncio.Semaphore(self.concurrency(model))
         async with self._slots[model.name]:
+            if self._journal_error:  # its reply could not be kept either
+                raise self._journal_error
             async with self._within_limits(model, request, purpose.phase):
                 try:
                     reply = self._metered(await model.complete(request), request)
                 except CallFailed:
-                    self._count(purpose, Usage(calls=1))
+                    self.count_refusal(purpose)
                     raise
                 self._count(purpose, reply.usage)
             # Written before the slot is freed, so that a kill can lose no more calls than there are slots.
-            if self.journal:
-                await self.journal.put(
-                    key, reply, phase=purpose.phase, run=purpose.run, step=purpose.step, question=purpose.question
-                )
+            await self._keep(key, reply, purpose)
         return reply
+
+    async def _keep(self, key: str, reply: Reply, purpose: Purpose) -> None:
+        try:
+            if self.journal:
+                await self.journal.put(key, reply, **asdict(purpose))
+        except RunStopped as error:
+            self._journal_error = error
+            raise
 
     def _metered(self, reply: Reply, request: Request) -> Reply:
         """A server that reports no usage must not look free."""

@@ -64,6 +64,9 @@ class LearningLoop:
         self._paid_up_to = max(
             len(self.committed) - 1, self.calls.journal.last_step(self.run) if self.calls.journal else -1
         )
+        for episode, _ in self.committed:  # so that a budget ends a resumed run where it would end a whole one
+            if episode.status == "failed" or episode.skipped == "failed_reflection":
+                self.calls.count_refusal(Purpose("learn", episode.source.question, self.run))
 
     async def finish(self) -> Learning:
         async with task_group() as tasks:

@@ -26,7 +26,5 @@ class Share(Calls):
         reply = await self._shared.complete(model, request, purpose)
         if self._receipts.get(key := digest(model.name, request.digest)) is None:
             receipt = Reply("", prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
-            await self._receipts.put(
-                key, receipt, phase=purpose.phase, run=purpose.run, step=purpose.step, question=purpose.question
-            )
+            await self._keep(key, receipt, purpose)
         return reply

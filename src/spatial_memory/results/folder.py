@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +20,7 @@ from spatial_memory.values.records import FORMAT
 
 _THUMBNAIL_SIDES = (128, 384)
 _THUMBNAILS_SIDE = 12_000  # of a square of them all, so that a report can hold thousands
-_RESULTS = ("bank.db", "summary.json", "predictions.jsonl", "report.html")
+_RESULTS = ("summary.json", "predictions.jsonl", "report.html")
 
 
 @contextmanager
@@ -40,9 +40,12 @@ def claimed(folder: Path, identity: Mapping[str, Any], *, shared: bool = False) 
     with locked(folder):
         record = folder / "run.json"
         wanted = json.loads(json.dumps({"format": FORMAT, **identity}))
-        if not record.exists() and (taken := [name for name in _RESULTS if (folder / name).exists()]):
+        journal_path = folder / ("receipts.db" if shared else "journal.db")
+        written = (*_RESULTS, "bank.db") if identity.get("command") == "run" else _RESULTS
+        taken = [name for name in written if (folder / name).exists()]
+        if taken and not (record.exists() or journal_path.exists()):
             raise InputError(f"{folder} already holds a {taken[0]} that no run here wrote. Choose another --out.")
-        with Store.open(folder / ("receipts.db" if shared else "journal.db"), create=True) as store:
+        with _opened(journal_path) as store:
             journal = Journal(store)
             # A run that never got a reply has nothing to protect: a mistyped model can be put right.
             if record.exists() and (journal.spent() or (folder / "summary.json").exists()):
@@ -52,6 +55,16 @@ def claimed(folder: Path, identity: Mapping[str, Any], *, shared: bool = False) 
                 yield journal
             finally:
                 journal.flush()
+
+
+def _opened(journal: Path) -> Store:
+    try:
+        return Store.open(journal, create=True)
+    except InputError as error:
+        raise InputError(
+            f"The run's journal can't be read. {error} Without that file, the same command keeps what was learned "
+            "and pays again for the test."
+        ) from error
 
 
 def _require_same(record: Path, wanted: Mapping[str, Any]) -> None:
@@ -86,8 +99,11 @@ def write_results(folder: Path, evaluation: Evaluation) -> None:
 
 
 @contextmanager
-def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[None]:
-    """Small copies, so that the report can be rebuilt without the data. They are made while the calls are out."""
+def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[Callable[[], object]]:
+    """Small copies, so that the report can be rebuilt without the data. They are made while the calls are out.
+
+    They are done by the end of the block, or when the function that it gives returns.
+    """
 
     def write(image: Image) -> None:
         if not (path := folder / "thumbnails" / f"{image.digest}.jpg").exists():
@@ -101,7 +117,7 @@ def thumbnails_written(folder: Path, problems: Sequence[Problem]) -> Iterator[No
     pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
     try:
         written = pool.map(write, images.values())
-        yield
+        yield lambda: list(written)
         list(written)
     finally:
         pool.shutdown(cancel_futures=True)
