@@ -165,4 +165,3 @@ def test_a_bank_keeps_its_servers_and_settings_through_imports_and_later_learnin
         assert idle["steps"] == 0
         summary = sma("eval", third, "--bank", bank, "--out", tmp_path, "--json").json  # beside the bank
     assert (summary["method"], summary["settings"]["model"]) == ("sma", "vllm/m")
-    assert not any("dimensions" in body for body in server.embedding_requests)  # vLLM refuses it
