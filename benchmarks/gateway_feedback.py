@@ -1,6 +1,6 @@
 """Two gateways on one PostgreSQL bank take feedback, and one is killed with -9 midway.
 
-    python -m benchmarks.gateway_feedback postgresql://USER:PASSWORD@127.0.0.1:PORT/EMPTY_DATABASE
+    PGPASSWORD=... python -m benchmarks.gateway_feedback postgresql://USER@127.0.0.1:PORT/EMPTY_DATABASE
 
 The model and the embedder are scripted. Feedback goes to the replica that did not answer. An acknowledged one is
 never sent again, so a loss would show; one in ten goes to both replicas at once, so a double count would too.

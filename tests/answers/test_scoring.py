@@ -182,3 +182,16 @@ def test_convert():
 )  # fmt: skip
 def test_split_thinking(text, parts):
     assert split_thinking(text) == parts
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "value"),
+    [
+        ("If the table is 2 m long, how long is the sofa?", "75 cm", 0.75),
+        ("If the table is 2 m long, how long is the sofa?", "1.5", 1.5),
+        ("If the table is 2 m long and the mat 80 cm, how long is the sofa?", "75 cm", 75),
+        ("If the table is 2 m long, what is the ratio of its length to the sofa's?", "0.5", 0.5),
+    ],
+)
+def test_a_unit_given_only_in_the_premise_is_the_unit_of_the_answer(question, reply, value):
+    assert parse(Query(question, kind="number"), reply) == value

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_memory import Agent, Bank, InputError, load_problems, split
+from spatial_memory.values import Episode, Source
 from tests.support import world
 from tests.support.disks import files_of_at_most
 
@@ -136,3 +137,18 @@ def test_a_damaged_file_of_cards_is_imported_whole_or_refused(tmp_path_factory, 
             assert bank.import_cards(path) == len(bank.cards()) > 0
         except InputError as error:
             assert "cards.jsonl, line" in str(error) and not bank.cards()
+
+
+def test_imported_cards_outlast_the_first_live_outcomes_but_not_evidence_of_harm(tmp_path):
+    bank = Bank.open(":memory:", create=True, embedder=world.embed)
+    bank.import_cards(card_file(tmp_path))
+    shown = (bank.cards()[0].id,)
+
+    def feed(numbers):
+        sources = {n: Source(str(n), CARDS[0]["task"]) for n in numbers}
+        bank.store.add([Episode(str(n), sources[n], "", shown * (n % 2), reward=1.0 - n % 2) for n in numbers])
+
+    feed(range(5))
+    assert bank.recall(CARDS[0]["task"])[0].summary == "Sides."
+    feed(range(5, 300))
+    assert bank.recall(CARDS[0]["task"]) == []

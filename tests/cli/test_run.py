@@ -104,6 +104,11 @@ def test_a_users_verifier_and_a_judge_decide_the_reward(sma, tmp_path):
 
         assert accuracy() == 0
         assert accuracy("--verifier", f"{tmp_path}/mine.py:half") == 0.5
+        (tmp_path / "mine.py").write_text("def half(problem, reply):\n    return 1\n")
+        edited = sma(
+            "eval", questions, *served(server), "--verifier", f"{tmp_path}/mine.py:half", "--out", tmp_path / "2"
+        )
+        assert "verifier was" in edited.err
         assert accuracy("--judge", "vllm/judge", "--seed", "0") == 1
         assert sma("eval", questions, *served(server), "--judge", "vllm/broken", "--out", tmp_path / "b").status == 1
 

@@ -36,13 +36,14 @@ class Reserve:
     def calls_each(self) -> int:
         """For one question."""
         room = min(self.setup.runtime.limits.calls, self.cost_in_calls) - self._one_arm - self.control_calls
-        return max(1, int(min(self._wanted, self.share * room / self._one_arm)))
+        each = self.share * room / self._one_arm
+        return self._wanted if each >= self._wanted else max(1, int(min(each, self._dearest)))
 
     @property
     def warnings(self) -> list[str]:
         each = self.calls_each
         tight = (
-            f"The limit leaves {each} calls for a test question, so dearer tactics and the gain's split are left out."
+            f"The limit leaves {each} calls for a test question, so the gain's split and dearer tactics are left out."
         )
         return [tight] if each < self._wanted else []
 
@@ -67,6 +68,10 @@ class Reserve:
     @cached_property
     def _one_arm(self) -> int:
         return sum(self.setup.team.answer_calls(problem.query, Plan()) for problem in self.tested)
+
+    @cached_property
+    def _dearest(self) -> int:
+        return max(max(self.setup.team.tactics_for(problem.query).values()) for problem in self.tested)
 
     @cached_property
     def _wanted(self) -> int:

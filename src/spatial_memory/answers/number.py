@@ -12,6 +12,11 @@ from spatial_memory.values import Problem, Query
 
 _THRESHOLDS = [Decimal(step) / 20 for step in range(1, 11)]
 _STANDS_ALONE = re.compile(r"(?: [a-z/]+)?[\"')\]}.!]{0,3}$|[,.;] | (?:- |because|since|based on)", re.IGNORECASE)
+_ASKS_A_LENGTH = re.compile(
+    r"\bhow (?:long|tall|wide|far|high|deep)\b|\bwhat (?:is|would be) the (?:\w+ )?(?:length|height|width|distance)\b",
+    re.I,
+)
+_ASKS_A_RATIO = re.compile(r"\b(?:ratio|times|fraction|percent\w*|seconds|minutes)\b", re.IGNORECASE)
 
 
 def unit_of(query: Query) -> str | None:
@@ -19,7 +24,7 @@ def unit_of(query: Query) -> str | None:
 
 
 def parse(query: Query, reply: str) -> float | None:
-    unit = unit_of(query)
+    unit = unit_of(query) or _premise_unit(query.text)
     return find(reply, query.text, partial(_read, query.text, unit), partial(_opening, unit))
 
 
@@ -41,6 +46,13 @@ def in_unit(quantity: Quantity, unit: str | None) -> float | None:
         return quantity.value
     value = convert(quantity.value, quantity.unit, unit)
     return value if value is not None and math.isfinite(value) else None
+
+
+def _premise_unit(question: str) -> str | None:
+    """In "If the table is 2 m long, how long is the sofa?", the answer is in metres too."""
+    if not _ASKS_A_LENGTH.search(question) or _ASKS_A_RATIO.search(question):
+        return None
+    return only([found.unit for found in quantities(question) if found.unit])
 
 
 def _opening(unit: str | None, statement: str) -> float | None:

@@ -1,12 +1,14 @@
 """The user's choices come first, then the protocol's, then the bank's, then the defaults."""
 
+import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
-from spatial_memory.answers import convention_for, load_verifier
+from spatial_memory.answers import Verifier, convention_for, load_verifier
 from spatial_memory.loop.team import Team
 from spatial_memory.memory.prompt import DEFAULT_INSTRUCTIONS
 from spatial_memory.methods import DEFAULT_METHOD, open_method
@@ -18,7 +20,7 @@ from spatial_memory.settings.options import EmbedderChoice, ModelChoice, Options
 from spatial_memory.settings.paper import PAPER, has_paper_embedder
 from spatial_memory.settings.urls import URL_OPTIONS, recorded_url, with_urls
 from spatial_memory.tactics import BUILT_IN, DEFAULT_TACTICS, Plain, Tactic
-from spatial_memory.values import InputError
+from spatial_memory.values import InputError, digest
 from spatial_memory.values.errors import explain
 
 # A bank is data: it may not name code to import, or a further model to pay for.
@@ -102,13 +104,13 @@ def _resolve(given: dict[str, Any], recorded: Mapping[str, Any], paper_delta: fl
     tactics = _tactics(chosen.get("tactics"), name)
     reflector = _helper_model(chosen.get("reflector", solver), runtime.reflector_url, solver, runtime)
     judge = _helper_model(chosen["judge"], runtime.judge_url, solver, runtime) if "judge" in chosen else None
-    verifier = chosen.get("verifier")
+    verifier = load_verifier(named) if isinstance(named := chosen.get("verifier"), str) else named
     names = {
         "model": solver.name,
         "reflector": reflector.name,
         "judge": judge and judge.name,
         "embedder": embedder.name,
-        "verifier": getattr(verifier, "__qualname__", type(verifier).__name__) if callable(verifier) else verifier,
+        "verifier": verifier and _verifier_name(verifier),
         "method_settings": method.model_dump(),
         "tactics": [tactic.name for tactic in tactics],
     }
@@ -119,7 +121,7 @@ def _resolve(given: dict[str, Any], recorded: Mapping[str, Any], paper_delta: fl
         solver=solver,
         reflector=reflector,
         judge=judge,
-        verifier=load_verifier(verifier) if isinstance(verifier, str) else verifier,
+        verifier=verifier,
         tactics={tactic.name: tactic for tactic in [Plain(), *tactics]},
         instructions=settings.prompt,
         sampling=settings.sampling,
@@ -145,6 +147,14 @@ def _named(choice: Any, role: str) -> Any:
     if isinstance(choice, str) and choice.startswith("python/"):
         raise InputError(f"This bank's {role} is the Python function {choice}. Pass it again as `{role}`.")
     return choice
+
+
+def _verifier_name(verifier: Verifier) -> str:
+    """With a hash of its text, so that an edited verifier is another setting."""
+    name: str = getattr(verifier, "__qualname__", type(verifier).__name__)
+    with suppress(OSError, TypeError):
+        name += f"@{digest(inspect.getsource(verifier))[:8]}"
+    return name
 
 
 def _helper_model(choice: ModelChoice, url: str | None, solver: Model, runtime: Runtime) -> Model:
