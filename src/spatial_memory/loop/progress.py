@@ -74,6 +74,8 @@ class Bar:
 
     def advance(self, reward: float | None) -> None:
         self._done += 1
+        if self._done == 1:  # the wait for the first includes loading the model
+            self._started = time.monotonic()
         if reward is not None:
             self._graded += 1
             self._reward += reward
@@ -93,7 +95,11 @@ class Bar:
         if not self._display.bars.disable:
             self._display.bars.update(self._task, completed=self._done, total=self.total, accuracy=accuracy)
         now = time.monotonic()
-        if self._display.logged and (self._done == self.total or now - self._last_line > _SECONDS_BETWEEN_LINES):
+        if self._display.logged and (
+            self._done == self.total or (self._done > 1 and now - self._last_line > _SECONDS_BETWEEN_LINES)
+        ):
             self._last_line = now
-            left = timedelta(seconds=round((now - self._started) * (self.total - self._done) / max(self._done, 1)))
-            self._display.console.print(f"{self._label}: {self._done}/{self.total}, {accuracy}, {left} left")
+            left = timedelta(seconds=round((now - self._started) * (self.total - self._done) / max(self._done - 1, 1)))
+            self._display.console.print(
+                f"{self._label}: {self._done}/{self.total}, {accuracy}, {left} left", soft_wrap=True
+            )
