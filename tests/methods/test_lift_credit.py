@@ -93,6 +93,25 @@ def test_memory_is_on_only_where_it_helps_and_says_so():
     assert "How many" in count and "cards off" in count
 
 
+def test_cards_never_tried_together_are_not_shown_together():
+    sure = trials({(): 0.2, ("sure",): 0.7}, SIDE[:100])
+    assert len(shown(policy([card("sure"), card("lucky")], sure + trials({("lucky",): 1.0}, SIDE[:5])))) == 1
+
+
+def test_a_little_luck_does_not_turn_cards_on():
+    episodes = [
+        episode(q, cards, float(i < right))
+        for cards, right in [((), 4), (("lucky",), 6)]
+        for i, q in enumerate(SIDE[:8])
+    ]
+    assert shown(policy([card("lucky")], episodes)) == []
+
+
+def test_a_gain_just_below_zero_is_written_without_a_minus():
+    episodes = [episode(q, cards, reward) for q in SIDE for cards, reward in [((), 0.5), (("idle",), 0.498)]]
+    assert "an estimated +0 points" in policy([card("idle")], episodes).notes()[1]
+
+
 def test_another_solvers_evidence_is_a_prior_that_a_little_evidence_overturns():
     cards, old = [card("good")], trials({(): 0.3, ("good",): 0.8}, solver="other")
     inherited = policy(cards, old)

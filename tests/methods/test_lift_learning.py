@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spatial_memory.methods.lift import Lift
 from spatial_memory.values import Evidence
-from tests.support.lift import ask, card, context, learn, policy, source
+from tests.support.lift import ask, card, context, episode, learn, policy, source
 
 TACTICS = {"words": 1, "rotate": 4, "broken": 1}
 
@@ -30,6 +30,16 @@ def test_it_finds_the_good_lessons_and_spends_its_calls_on_them(learned):
     assert lessons(evidence) == ["good", "good"]
     visits = Counter(step.plan.cards[0].card.id.split()[0] for step in steps if step.plan.cards)
     assert visits["good"] > visits["idle"]
+
+
+@pytest.mark.parametrize(("crowded", "shown"), [(0.97, 5), (0.6, 1), (0.2, 1)], ids=["add up", "average", "confuse"])
+def test_several_cards_are_shown_only_where_they_beat_the_best_alone(crowded, shown):
+    evidence, steps = learn(lambda kind, lesson, _: 0.6 if lesson == "good" else 0.25, crowded=crowded)
+    fitted = policy(evidence.cards, evidence.episodes)
+    assert [len(plan.cards) for plan in fitted.plans([ask("side"), ask("count")])] == [shown, shown]
+    assert ("the next 4" in fitted.notes()[1]) == (shown == 5)
+    assert 0 < sum(len(step.plan.cards) > 1 for step in steps) <= 200 / 5
+    assert Lift().fit(evidence, context())["best_tactic"] == "plain"
 
 
 @settings(max_examples=12)
@@ -62,6 +72,12 @@ def test_it_stops_early_where_nothing_changes_an_outcome(chance):
     evidence, steps = learn(lambda *_: chance)
     assert lessons(evidence) == [None, None]
     assert len(steps) < 2.5 * 200
+
+
+def test_a_card_is_tried_even_where_the_solver_has_always_been_wrong():
+    wrong = [episode(source(number), reward=0.0, run="run") for number in range(400)]
+    evidence, _ = learn(lambda kind, lesson, tactic: bool(lesson), 400, start=Evidence([card("imported")], wrong))
+    assert lessons(evidence)[0] == "imported"
 
 
 def test_learning_again_repeats_no_step_and_writes_no_card(learned):

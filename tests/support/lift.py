@@ -58,8 +58,11 @@ def coin(chance, *key):
     return float(random.Random(repr(key)).random() < chance)
 
 
-def learn(chance, questions=200, setting=None, start=None, method=None, steps=10**9):
-    """`chance(type, lesson, tactic)` is that of a right answer. One lesson in five says "good"; the rest are "idle"."""
+def learn(chance, questions=200, setting=None, start=None, method=None, steps=10**9, crowded=None):
+    """`chance(type, lesson, tactic)` is that of a right answer. One lesson in five says "good"; the rest are "idle".
+
+    `crowded` takes its place wherever several cards are shown.
+    """
     setting, start, method = setting or context(), start or Evidence(), method or Lift()
     sources = [source(number) for number in range(questions)]
     queries = [Query(origin.text) for origin in sources]
@@ -75,6 +78,7 @@ def learn(chance, questions=200, setting=None, start=None, method=None, steps=10
             continue
         origin, tactic, shown = sources[step.question], step.plan.tactic, [r.card.id for r in step.plan.cards]
         odds = chance(origin.category, shown[0].split()[0] if shown else None, tactic)
+        odds = crowded if crowded and len(shown) > 1 else odds
         reward = None if odds is None else coin(odds, origin.question, shown, tactic, setting.solver)
         cost = Usage(setting.tactics(queries[step.question])[tactic])
         episodes.append(episode(origin, shown, reward, setting.solver, tactic=tactic, cost=cost, run="run"))

@@ -9,15 +9,18 @@ import numpy as np
 
 from spatial_memory.methods.base import State
 from spatial_memory.methods.lift.estimate import Estimate
-from spatial_memory.methods.lift.ledger import Ledger
+from spatial_memory.methods.lift.ledger import TOGETHER, Ledger
 from spatial_memory.methods.lift.policy import Option
 from spatial_memory.methods.lift.prior import Floats
 from spatial_memory.values.card import PLAIN
 
-# How many standard deviations a gain must clear. The priors have already shrunk the luck out of a winner.
-_TACTIC_CAUTION = 0.4
-_CARD_CAUTION = 2.0, 0.4  # where cards seem to have no effect at all on this solver, and where they clearly have
-_PRICE = 0.01  # the accuracy that a tactic must add for each doubling of its cost
+# The priors have already shrunk the luck out of a winner.
+_TACTIC_CAUTION = 0.4  # the standard deviations that a tactic's gain must clear
+_THIN_CAUTION, _AMPLE = 1.2, 300  # the same for a card, at first: it falls to 0 over so many trials of cards
+_PRICE = 0.01  # the accuracy that a card must add, and a tactic for each doubling of its cost
+_DISTRUST = 1.5  # where a type's cards harm on the whole, one must add so many times their mean harm
+_TEAM = 5  # the most cards shown together
+_TEAM_CAUTION = 1.0  # the standard deviations by which they must beat the best of them alone
 _RECALIBRATED = 30  # trials of cards in a type, after which other solvers' choices no longer stand
 _CANDIDATES = 12  # cards kept for exploring, in each type
 _NOTES = 12
@@ -33,7 +36,7 @@ def hurdles(ledger: Ledger, estimate: Estimate) -> Floats:
     is_card = np.array([arm.lesson is not None for arm in ledger.arms])
     usual = np.bincount(types, estimate.gain() * is_card) / np.maximum(np.bincount(types, is_card), 1)
     prices = {name: _PRICE * np.log2(ledger.relative_cost(name)) for name in {arm.tactic for arm in ledger.arms}}
-    return np.where(is_card, np.maximum(-usual, 0)[types], [prices[arm.tactic] for arm in ledger.arms])
+    return np.where(is_card, _DISTRUST * np.maximum(-usual, 0)[types], [prices[arm.tactic] for arm in ledger.arms])
 
 
 class Gate:
@@ -43,28 +46,42 @@ class Gate:
         self._ledger = ledger
         self._gain, self._low, self._high = estimate.gain(), estimate.gain(-_Z95), estimate.gain(_Z95)
         self._hurdle = hurdles(ledger, estimate)
-        caution = float(np.interp(estimate.cards_matter, [0, 1], _CARD_CAUTION))
         is_tactic = [arm.tactic != PLAIN for arm in ledger.arms]
-        self._margin = np.where(is_tactic, estimate.gain(-_TACTIC_CAUTION), estimate.gain(-caution)) - self._hurdle
+        caution = _THIN_CAUTION * max(0, 1 - ledger.visits.total() / _AMPLE)
+        self._margin = np.where(
+            is_tactic,
+            estimate.gain(-_TACTIC_CAUTION) - self._hurdle,
+            estimate.cards_matter * (estimate.gain(-caution) - self._hurdle) - _PRICE,
+        )
         self._sizes = Counter(ledger.question_types)
         # Each type's arms, the safest first.
         self._cards: list[list[int]] = [[] for _ in range(len(ledger.types) + 1)]
         self._tactics: list[list[int]] = [[] for _ in self._cards]
         self._trials: Counter[int] = Counter()
+        together = np.full(len(self._cards), -np.inf)  # untested, several cards are never shown
         for place in np.argsort(-self._margin, kind="stable").tolist():
             arm = ledger.arms[place]
             if arm.cards:
                 self._cards[arm.type].append(place)
                 self._trials[arm.type] += arm.trials
+            elif arm.tactic == TOGETHER:
+                together[arm.type] = estimate.lift[place] - _TEAM_CAUTION * estimate.spread[place]
             elif is_tactic[place]:
                 self._tactics[arm.type].append(place)
-        self.chosen: dict[int, int] = {}  # the lesson's arm, for each type where cards are on
+        # Lessons' arms, the best first: those shown in each type where cards are on, and those that might go together.
+        self.chosen: dict[int, list[int]] = {}
+        self.teams: dict[int, list[int]] = {}
         for index, places in enumerate(self._cards):
             passed = [place for place in places if self._margin[place] > 0 and self._trials[index]]
+            if len(passed) > 1:
+                self.teams[index] = passed[:_TEAM]
             if self._trials[index] < _RECALIBRATED:
                 passed += [p for p in places if (index, ledger.arms[p].lesson) in vouched and self._gain[p] > 0]
-            if passed:
-                self.chosen[index] = passed[0]
+            team = self.teams.get(index)
+            if team and together[index] + estimate.lift[team].mean() > estimate.lift[team[0]]:
+                self.chosen[index] = team
+            elif passed:
+                self.chosen[index] = passed[:1]
 
     def state(self) -> State:
         return {
@@ -86,7 +103,7 @@ class Gate:
         return asdict(Option(name, float(self._gain[place] - self._hurdle[place]), float(spread), bool(on)))
 
     def _card_options(self, index: int) -> list[State]:
-        chosen = [self.chosen[index]] if index in self.chosen else []
+        chosen = self.chosen.get(index, [])
         hopeful = sorted(self._cards[index], key=lambda place: -self._high[place])[:_CANDIDATES]
         return [
             self._option(
@@ -107,7 +124,7 @@ class Gate:
         """The one tactic that would add most if every question that it suits were asked with it."""
         totals = {PLAIN: 0.0}
         for arm, gain in zip(self._ledger.arms, self._gain, strict=True):
-            if arm.tactic != PLAIN and arm.trials:
+            if arm.tactic not in (PLAIN, TOGETHER) and arm.trials:
                 totals[arm.tactic] = totals.get(arm.tactic, 0) + gain * self._sizes[arm.type]
         return max(totals, key=totals.__getitem__)
 
@@ -126,9 +143,11 @@ class Gate:
 
     def _about_cards(self, index: int) -> str:
         if index in self.chosen:
-            if self._margin[self.chosen[index]] <= 0:
+            best, *others = self.chosen[index]
+            if self._margin[best] <= 0:
                 return "cards on, from another solver's evidence (`sma learn` checks it for this one)"
-            return f"cards on, the best adds {self._points(self.chosen[index])}"
+            beside = f", and is shown with the next {len(others)}, which seems better still" if others else ""
+            return f"cards on, the best adds {self._points(best)}{beside}"
         if not self._cards[index]:
             return "cards off, none was written"
         if not self._trials[index]:
@@ -145,5 +164,5 @@ class Gate:
         return f"; no tactic earns its cost: {arms[best].tactic} adds {self._points(best)}"
 
     def _points(self, place: int) -> str:
-        gain, low, high = (100 * values[place] for values in (self._gain, self._low, self._high))
-        return f"an estimated {gain:+.0f} points ({low:+.0f} to {high:+.0f})"
+        gain, low, high = (round(100 * values[place]) for values in (self._gain, self._low, self._high))
+        return f"an estimated {gain:+} points ({low:+} to {high:+})"

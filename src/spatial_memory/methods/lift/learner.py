@@ -9,7 +9,8 @@ import numpy as np
 
 from spatial_memory.methods.base import Context, Step
 from spatial_memory.methods.lift.estimate import Estimate, Estimator
-from spatial_memory.methods.lift.ledger import Ledger, tied
+from spatial_memory.methods.lift.gate import Gate
+from spatial_memory.methods.lift.ledger import TOGETHER, Ledger, tied
 from spatial_memory.methods.lift.worth import promising_arms, worth_of_questions
 from spatial_memory.values import Card, Episode, Plan, Query, Source
 from spatial_memory.values.card import PLAIN
@@ -17,6 +18,7 @@ from spatial_memory.values.card import PLAIN
 _ROUNDS_PER_PASS = 6
 _PATIENCE = 12  # after so many cards refused in a row, only one question in so many is reflected on
 _AGAIN = 0.8  # what a question is still worth for each outcome that it is waiting for
+_TEAM_SHARE = 0.2  # trials of several cards together, for each question
 
 _Heap = list[tuple[float, int]]  # questions, by their negated worth
 
@@ -56,6 +58,8 @@ class LiftLearner:
         self._new = deque(q for q in self._rng.permutation(list(self._places)).tolist() if q not in done)
 
         self._allowance = {False: calls[0] - len(self._new), True: calls[1]}  # by whether it is for tactics
+        self._team_trials = round(_TEAM_SHARE * len(sources))  # still to come
+        self._teams: dict[int, list[int]] = {}
         self._queue: deque[Step] = deque()
         self._out: deque[tuple[int, int]] = deque()  # arm and question of each step planned and not yet observed
         self._planned = 0
@@ -97,6 +101,8 @@ class LiftLearner:
             step = Step(question, Plan(), due and not futile, skipped="reflector_keeps_failing" if futile else "")
             self._add(self._ledger.question_types[question], step)
         if any(self._ready) and any(calls > 0 for calls in self._allowance.values()):
+            if self._ledger.cards:
+                self._ledger.add_tactic(TOGETHER)
             self._plan_trials(self._estimator.estimate())
         self._idle, self._news = not self._queue, 0
         self.expected_steps = self._planned + len(self._new) + sum(self._allowance.values())
@@ -111,19 +117,29 @@ class LiftLearner:
         waiting = Counter(question for _, question in self._out)
         heaps: dict[tuple[int, str], _Heap] = {}
         exhausted = set()
-        for place in promising_arms(self._ledger, estimate, usable, out, depth):
+        for place in self._team_arms(estimate) + promising_arms(self._ledger, estimate, usable, out, depth):
             arm = arms[place]
+            tactic = PLAIN if arm.tactic == TOGETHER else arm.tactic
             if len(self._queue) >= self._round:
                 break
-            if place in exhausted or self._allowance[arm.tactic != PLAIN] <= 0:
+            if place in exhausted or self._allowance[tactic != PLAIN] <= 0:
                 continue
             if (arm.type, arm.tactic) not in heaps:
-                questions = sorted(q for q in self._ready[arm.type] if arm.tactic in self._offered[q])
-                values = worth_of_questions(estimate, questions, place, arm.tactic)
+                questions = sorted(q for q in self._ready[arm.type] if tactic in self._offered[q])
+                values = worth_of_questions(estimate, questions, place, tactic)
                 values *= self._rng.uniform(0.9, 1, len(values)) * _AGAIN ** np.array([waiting[q] for q in questions])
                 heaps[arm.type, arm.tactic] = sorted(zip((-values).tolist(), questions, strict=True))
             if not self._try(place, heaps[arm.type, arm.tactic]):
                 exhausted.add(place)
+
+    def _team_arms(self, estimate: Estimate) -> list[int]:
+        """Once every card is written, part of a round tests whether a type's best cards do better together."""
+        self._teams = {} if self._new or not self._team_trials else Gate(self._ledger, estimate).teams
+        if not self._teams:
+            return []
+        types = self._rng.choice(list(self._teams), min(self._team_trials, self._round // 4)).tolist()
+        self._team_trials -= len(types)
+        return [self._ledger.arm(index, TOGETHER) for index in types]
 
     def _try(self, place: int, heap: _Heap) -> bool:
         """Plans the arm on the least settled question that may have it, if there is one."""
@@ -142,10 +158,15 @@ class LiftLearner:
         arm, source = self._ledger.arms[place], self._ledger.sources[question]
         if (place, question) in self._tried:
             return None
-        if arm.tactic != PLAIN:
+        if arm.tactic not in (PLAIN, TOGETHER):
             return Plan(tactic=arm.tactic) if self._offered[question][arm.tactic] <= self._allowance[True] else None
-        card = next((card for card in arm.cards.values() if not tied(card, source)), None)
-        return Plan((self._ledger.types.recalled(card, self._shapes[question]),)) if card else None
+        shown = []
+        for member in self._teams[arm.type] if arm.tactic == TOGETHER else [place]:
+            card = next((card for card in self._ledger.arms[member].cards.values() if not tied(card, source)), None)
+            if not card:
+                return None
+            shown.append(self._ledger.types.recalled(card, self._shapes[question]))
+        return Plan(tuple(shown))
 
     def _add(self, place: int, step: Step) -> None:
         question = step.question

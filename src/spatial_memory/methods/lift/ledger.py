@@ -9,6 +9,8 @@ from spatial_memory.methods.lift.types import Types
 from spatial_memory.values import Card, Episode, Source, Usage
 from spatial_memory.values.card import PLAIN
 
+TOGETHER = "several cards"  # measured like a tactic: what showing several cards adds to the mean of their lifts
+
 
 @dataclass(slots=True)
 class Arm:
@@ -101,10 +103,11 @@ class Ledger:
         weights: dict[int, float] = defaultdict(float)
         for id in episode.cards:
             weights[self._card_arm(index, id)] += 1 / len(episode.cards)
-        if episode.tactic != PLAIN:
-            if not self._costs[episode.tactic]:
-                self.add_tactic(episode.tactic)
-            weights[self.arm(index, episode.tactic)] = 1
+        for name in (TOGETHER if len(episode.cards) > 1 else PLAIN, episode.tactic):
+            if name != PLAIN:
+                if (index, name, None) not in self._places:
+                    self.add_tactic(name)
+                weights[self.arm(index, name)] = 1
         # An arm's level includes the plain prompt's, which must enter exactly once.
         if rest := round(1 - sum(weights.values())):
             weights[index] = rest

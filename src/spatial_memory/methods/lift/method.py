@@ -70,5 +70,5 @@ def _gather(
         others.add_episodes(foreign)
         estimate = Estimator(others, context.vectors, {}).estimate()
         inherited = {(arm.type, arm.lesson): estimate.lift[i] for i, arm in enumerate(others.arms) if arm.lesson}
-        vouched = {(index, others.arms[place].lesson) for index, place in Gate(others, estimate).chosen.items()}
+        vouched = {(index, others.arms[best].lesson) for index, (best, *_) in Gate(others, estimate).chosen.items()}
     return ledger, Estimator(ledger, context.vectors, inherited), vouched

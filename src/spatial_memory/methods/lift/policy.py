@@ -1,4 +1,4 @@
-"""Answers with what the gate let through: at most one card and one tactic for each type of question."""
+"""Answers with what the gate let through: the best card or cards, and at most one tactic, for each type of question."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,18 +34,18 @@ class LiftPolicy:
         self._tactic_options = [[Option(**option) for option in options] for options in state["tactics"]]
 
     def plans(self, queries: Sequence[Query]) -> list[Plan]:
-        return self._plans(queries, lambda options: next((option for option in options if option.on), None))
+        return self._plans(queries, lambda options: [option for option in options if option.on])
 
     def explore(self, queries: Sequence[Query], rng: Random | np.random.Generator) -> list[Plan]:
         """Plans for live questions whose outcomes will be fed back: each option as often as it may be the best."""
         draws = Random(rng.random())
 
-        def sample(options: Sequence[Option]) -> Option | None:
+        def sample(options: Sequence[Option]) -> list[Option]:
             if not options or draws.random() < _CONTROL:
-                return None
+                return []
             gains = {option: draws.gauss(option.gain, option.spread) for option in options}
             best = max(gains, key=gains.__getitem__)
-            return best if gains[best] > 0 else None
+            return [best] if gains[best] > 0 else []
 
         return self._plans(queries, sample)
 
@@ -58,7 +58,7 @@ class LiftPolicy:
     def notes(self) -> list[str]:
         return list(self._state["notes"])
 
-    def _plans(self, queries: Sequence[Query], pick: Callable[[Sequence[Option]], Option | None]) -> list[Plan]:
+    def _plans(self, queries: Sequence[Query], pick: Callable[[Sequence[Option]], list[Option]]) -> list[Plan]:
         if not self._types:
             return [Plan() for _ in queries]
         shapes = [self._types.shape(query.task) for query in queries]
@@ -67,8 +67,7 @@ class LiftPolicy:
             look = with_look(query, self._types.image_embedder).look
             index = self._types.by_look(nearest, look) if self._types.covers(nearest, text) else len(self._types)
             offered = self._context.tactics(query)
-            tactic = pick([option for option in self._tactic_options[index] if option.name in offered])
-            lesson = pick(self._card_options[index])
-            cards = (self._types.recalled(self._cards[lesson.name], text),) if lesson else ()
-            plans.append(Plan(cards, tactic.name if tactic else PLAIN))
+            tactics = pick([option for option in self._tactic_options[index] if option.name in offered])
+            cards = (self._types.recalled(self._cards[card.name], text) for card in pick(self._card_options[index]))
+            plans.append(Plan(tuple(cards), tactics[0].name if tactics else PLAIN))
         return plans

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatial_memory.memory.vectors import Vectors
-from spatial_memory.methods.lift.ledger import Ledger
+from spatial_memory.methods.lift.ledger import TOGETHER, Ledger
 from spatial_memory.values.card import PLAIN
 
 Floats = NDArray[np.float64]
@@ -21,10 +21,10 @@ _DIRECTIONS = 16  # of the lessons' embeddings, in each type
 _LANDMARKS = 64  # lessons that those directions are found from
 _CONVICTION = 4.0  # how many well-measured effects a starting spread counts for
 
-_PLAIN, _ANY_CARD, _INHERITED, _WORDING, _TACTIC, _OWN = range(6)
-_SHARED_MEAN = np.array([0.0, 0.0, 0.5, 0.0, 0.0])
-_SHARED_SPREAD = np.array([1.0, 0.15, 0.5, 1e-3, 0.2])
-START = np.array([0.5, 0.1, 0.2, 0.17, 0.2, 0.14]) ** 2  # variances between types, and last between lessons
+_PLAIN, _ANY_CARD, _INHERITED, _WORDING, _TACTIC, _TOGETHER, _OWN = range(7)
+_SHARED_MEAN = np.array([0.0, 0.0, 0.5, 0.0, 0.0, 0.0])
+_SHARED_SPREAD = np.array([1.0, 0.15, 0.5, 1e-3, 0.2, 0.5])
+START = np.array([0.5, 0.1, 0.2, 0.17, 0.2, 0.05, 0.14]) ** 2  # variances between types, and last between lessons
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,13 @@ class Prior:
         self.variances = variances
         self.types = np.array([arm.type for arm in arms])
         self._rows = [np.flatnonzero(self.types == index) for index in range(len(ledger.types) + 1)]
-        self._roles = np.array([_PLAIN, _ANY_CARD, _INHERITED] + [_WORDING] * _DIRECTIONS + [_TACTIC] * len(tactics))
+        ways = [_TOGETHER if name == TOGETHER else _TACTIC for name in tactics]
+        self._roles = np.array([_PLAIN, _ANY_CARD, _INHERITED] + [_WORDING] * _DIRECTIONS + ways)
         self._features = np.zeros((len(arms), len(self._roles)))
         self._features[:, _PLAIN] = 1
         self._features[:, _ANY_CARD] = [arm.lesson is not None for arm in arms]
         self._features[:, _INHERITED] = [inherited.get((arm.type, arm.lesson or ""), 0) for arm in arms]
-        self._features[:, self._roles == _TACTIC] = [[arm.tactic == name for name in tactics] for arm in arms]
+        self._features[:, self._roles >= _TACTIC] = [[arm.tactic == name for name in tactics] for arm in arms]
         for rows in self._rows:
             if len(worded := [row for row in rows if arms[row].cards]) > 1:
                 wording = _directions(vectors([arms[row].lesson or "" for row in worded]).astype(float))
@@ -77,7 +78,7 @@ class Prior:
 
     def cards_matter(self, precision: Floats, pull: Floats) -> float:
         """The log odds that cards have effects like those expected at the start, against none at all."""
-        no_cards = np.isin(self._roles, [_PLAIN, _TACTIC])
+        no_cards = np.isin(self._roles, [_PLAIN, _TACTIC, _TOGETHER])
         own = START[_OWN] * self._features[:, _ANY_CARD]
         some = self._support(self._features, own, precision, pull)
         return some - self._support(self._features * no_cards, 0 * own, precision, pull)
@@ -129,6 +130,7 @@ def _directions(embeddings: Floats) -> Floats:
     landmarks = centred[:_LANDMARKS]
     sizes, axes = np.linalg.eigh(landmarks @ landmarks.T)
     sizes, axes = np.maximum(sizes[-_DIRECTIONS:], 1e-9), axes[:, -_DIRECTIONS:]
-    projected = centred @ (landmarks.T @ (axes / np.sqrt(sizes)))
+    # Half whitened: the way in which lessons differ most need not be the one that matters.
+    projected = centred @ (landmarks.T @ (axes / sizes**0.75))
     unit: Floats = projected / np.maximum(np.linalg.norm(projected, axis=1, keepdims=True), 1e-3)
     return unit

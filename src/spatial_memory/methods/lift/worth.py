@@ -12,8 +12,10 @@ from spatial_memory.methods.lift.prior import Floats
 from spatial_memory.values.card import PLAIN
 
 _OPTIMISM = 1.2  # standard deviations
+_CROWDING = 5  # a card's coming trials count so many times against its hope, since they also tell of its like
 _REACH = 1.5  # an arm further than this many standard deviations from changing the choice is left alone
 _NEGLIGIBLE = 0.005  # so is one that could change accuracy by less than this
+_FIRST_TRIALS = 12  # cards get so many however settled the questions seem: a solver may be always wrong without them
 
 
 def promising_arms(
@@ -31,10 +33,14 @@ def promising_arms(
     # The variance of one outcome, once most of its question's ease is known.
     noise = np.array([1 - 0.7 * estimate.loadings[arm.tactic] ** 2 for arm in arms])[:, None] / 4
     now = np.maximum((estimate.gain(1) - estimate.gain(-1))[:, None] / 2, 1e-6)
-    spread = (now**-2 + (waiting[:, None] + np.arange(depth)) / noise) ** -0.5
+    coming = (waiting[:, None] + np.arange(depth)) / noise
+    spread = (now**-2 + coming) ** -0.5
     at_stake = (_REACH * spread - np.abs(lead)) * np.where(tactical, 1, estimate.cards_matter)[:, None]
+    if ledger.visits.total() < _FIRST_TRIALS:
+        at_stake[np.array(usable) & ~tactical & (waiting == 0), 0] = np.inf
     places, turns = np.nonzero(at_stake > _NEGLIGIBLE)
-    hope = (np.minimum(lead, 0) + _OPTIMISM * spread)[places, turns]
+    unknown = (now**-2 + coming * np.where(tactical, 1, _CROWDING)[:, None]) ** -0.5
+    hope = (np.minimum(lead, 0) + _OPTIMISM * unknown)[places, turns]
     return list(places[np.argsort(-hope, kind="stable")].tolist())
 
 
