@@ -1,6 +1,6 @@
 """How `lift` scales: the time and memory to fit a bank, with the default embedder, and the time to recall from it.
 
-    python benchmarks/lift_scale.py 3000
+    python -m benchmarks.lift_scale 3000
 
 Every card has a lesson of its own, and every question five outcomes.
 """
@@ -10,8 +10,7 @@ import resource
 import sys
 import time
 
-from simulation import wording
-
+from benchmarks.simulation import wording
 from spatial_memory.memory.vectors import Vectors
 from spatial_memory.methods.base import Context
 from spatial_memory.methods.lift import Lift

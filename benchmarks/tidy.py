@@ -1,6 +1,6 @@
 """What halving a bank costs, with a simulated model and the real default embedder.
 
-    python benchmarks/tidy.py [--seeds 10] [--methods lift sma]
+    python -m benchmarks.tidy [--seeds 10] [--methods lift sma]
 
 Each seed learns one bank and halves it with `max_cards`. It then merges the untidied bank with a second one, learned
 from the same questions in another order, and tidies that with no limit.
@@ -8,7 +8,6 @@ from the same questions in another order, and tidies that with no limit.
 
 import argparse
 import statistics
-import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -17,11 +16,9 @@ from pathlib import Path
 
 from scipy import stats
 
+from benchmarks.simulation.players import CachingEmbedder, SimulatedModel
+from benchmarks.simulation.worlds import WORLDS, World
 from spatial_memory import Agent, Bank
-
-sys.path.insert(0, str(Path(__file__).with_name("simulation")))
-from players import CachingEmbedder, SimulatedModel
-from worlds import WORLDS, World
 
 PASSES = {"lift": None, "sma": 3}
 

@@ -2,9 +2,8 @@
 
 import statistics
 
-from players import SimulatedModel, SimulatedTactic
-from worlds import WORLDS, World
-
+from benchmarks.simulation.players import SimulatedModel, SimulatedTactic
+from benchmarks.simulation.worlds import WORLDS, World
 from spatial_memory import Agent
 
 HELPFUL = 0.3  # a lesson's true effect in logits, about five points

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from worlds import World
 
+from benchmarks.simulation.worlds import World
 from spatial_memory.models import DEFAULT_EMBEDDER, open_embedder
 from spatial_memory.values import Request
 

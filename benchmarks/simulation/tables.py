@@ -6,7 +6,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy import stats
-from worlds import HELD_OUT, WORLDS
+
+from benchmarks.simulation.worlds import HELD_OUT, WORLDS
 
 CURVE_WORLD = "similar"
 

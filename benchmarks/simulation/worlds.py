@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import PIL.Image
-import wording
 
+from benchmarks.simulation import wording
 from spatial_memory.values import Image, Plan, Problem, Query
 
 TEST_QUESTIONS = 300
@@ -53,9 +53,10 @@ DEVELOPMENT = {
     "harmful": Rules("all lessons harm", harmful_types=6),
     "small": Rules("100 questions", questions=100),
     "tactics": Rules("two tactics help on some types", 135, 4, 5, mean=0, spread=0, tactics="useful"),
+    "summed": Rules("effects add up over the cards shown", combine=sum),
+    "small-harmful": Rules("100 questions, all lessons harm", questions=100, harmful_types=6),
 }
 HELD_OUT = {
-    "summed": Rules("effects add up over the cards shown", combine=sum),
     "best": Rules("the most helpful card alone decides", combine=max),
     "sampled": Rules("replies vary at random between calls", sampled=True),
     "mislabelled": Rules("10% of the learning labels are wrong", wrong_labels=0.1),
@@ -63,7 +64,6 @@ HELD_OUT = {
     "one-template": Rules("one template for all questions", types=1, phrasing="single"),
     "german": Rules("questions in German", phrasing="german"),
     "half-harmful": Rules("all lessons harm in half the types", harmful_types=3),
-    "small-harmful": Rules("100 questions, all lessons harm", questions=100, harmful_types=6),
     "guessing": Rules("every reply is a coin toss", ease_spread=0, mean=0, spread=0, sampled=True),
     "medium": Rules("1,000 questions", questions=1000),
     "large": Rules("3,000 questions", questions=3000),

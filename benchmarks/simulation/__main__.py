@@ -1,6 +1,6 @@
 """Measures every method in the simulated worlds, and prints the tables of docs/lift.md.
 
-    python benchmarks/simulation/run.py OUT
+    python -m benchmarks.simulation OUT
 
 Results are kept in OUT, so an interrupted run carries on. The seeds here were not used in development.
 """
@@ -9,10 +9,10 @@ import json
 import sys
 from pathlib import Path
 
-from measure import measure
-from players import CachingEmbedder
-from tables import CURVE_WORLD, plot, print_tables
-from worlds import WORLDS
+from benchmarks.simulation.measure import measure
+from benchmarks.simulation.players import CachingEmbedder
+from benchmarks.simulation.tables import CURVE_WORLD, plot, print_tables
+from benchmarks.simulation.worlds import WORLDS
 
 SEEDS = range(1000, 1010)
 FEWER_SEEDS = {"large": SEEDS[:3]}
