@@ -43,7 +43,7 @@ class Step:
 class Learner(Protocol):
     """Chooses the steps of a run, from nothing but the seed and the order of these calls: resume replays them."""
 
-    expected_steps: int  # at most; may fall as the run goes on
+    expected_steps: int  # an estimate, which may change as the run goes on
 
     def next(self) -> Step | None:
         """None waits for the oldest step that is still out and, when none is, ends the run."""

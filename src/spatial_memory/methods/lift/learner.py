@@ -105,9 +105,15 @@ class LiftLearner:
                 self._ledger.add_tactic(TOGETHER)
             self._plan_trials(self._estimator.estimate())
         self._idle, self._news = not self._queue, 0
-        self.expected_steps = self._planned + len(self._new) + sum(self._allowance.values())
+        self.expected_steps = self._planned + len(self._new) + self._trials_left()
         if self._idle and not self._out:
             self.expected_steps = self._planned
+
+    def _trials_left(self) -> int:
+        """Roughly, for the progress bar."""
+        cards = self._allowance[False] if self._ledger.cards or self._refused < _PATIENCE else 0
+        costs = [self._ledger.relative_cost(name) for name in self._tactics - {PLAIN}]
+        return cards + round(self._allowance[True] * len(costs) / max(sum(costs), 1))
 
     def _plan_trials(self, estimate: Estimate) -> None:
         arms = self._ledger.arms
