@@ -93,7 +93,7 @@ def test_lift_retires_what_harms_and_a_low_trs_retires_nothing():
     def episodes():
         for i in range(60):
             for shown, reward in [((), i % 4 > 0), (("bad",), 0), (("good",), 1)]:
-                yield Episode(f"{i}{shown}", source(i), "m", shown, reward=float(reward))
+                yield Episode(f"{i}{shown}", source(i), "m", shown, reward=float(reward), run="r")
 
     cards = [card("bad", "Guess at once."), card("good", LESSON)]
     assert bank_of(cards, list(episodes()), method="lift").tidy().retired == {"bad": "harmful"}

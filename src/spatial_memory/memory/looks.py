@@ -41,7 +41,7 @@ def look_rows(looks: Sequence[str], embedder: str | None) -> Matrix:
     vectors = {i: np.frombuffer(base64.b64decode(text), np.int8) for i, text in own.items()}
     rows = np.zeros((len(looks), max(map(len, vectors.values()), default=0)), np.float32)
     for i, vector in vectors.items():
-        rows[i, : len(vector)] = vector / max(np.linalg.norm(vector), 1)
+        rows[i, : len(vector)] = vector / max(float(np.linalg.norm(vector)), 1)
     return rows
 
 
