@@ -29,7 +29,8 @@ class ImageEmbedder:
         with self._lock:
             if image.digest not in self._recent:
                 self._recent[image.digest] = self._encode(image)
-            return self._recent[image.digest]
+            vector: Matrix = self._recent[image.digest]
+        return vector
 
     def _encode(self, image: Image) -> Matrix:
         import torch
