@@ -164,3 +164,23 @@ def test_probabilities_count_only_where_the_first_token_picks_the_option():
 @given(st.dictionaries(st.text(max_size=3), st.floats(-9999, 0), max_size=5), st.sampled_from([None, 0, 1]))
 def test_a_belief_is_always_finite(logprobs, stated):
     assert all(map(math.isfinite, belief(["a", "the b"], Reply("", logprobs=logprobs), stated)))
+
+
+@pytest.mark.parametrize("kind", ["choice", "yes_no", "count", "number", "text", "point"])
+@pytest.mark.parametrize("options", [("left", "right"), ("No", "Yes", "Maybe"), ("left <image>", "right")])
+async def test_a_tactic_can_ask_whatever_it_offers_to_serve(kind, options):
+    query = Query("Is the red ball left of the blue box?", (picture(),), options, kind)
+    for name in (name for name, tactic in BUILT_IN.items() if tactic.calls(query, True)):
+        for said in ("A", "yes", "2"):
+            found, _ = await attempt(name, query, lambda request, said=said: said)
+            assert (found.prediction is None) == (found.status == "no_answer")
+
+
+@pytest.mark.parametrize("options", [("left", "right"), ("above", "below")])
+@pytest.mark.parametrize("name", ["locate", "mirror", "grid", "zoom"])
+async def test_an_image_of_one_pixel_is_never_cropped_to_nothing(name, options):
+    query = Query(
+        "Where is the ball, compared to the box?", (Image.of(PIL.Image.new("RGB", (1, 1))),), options, "choice"
+    )
+    _, requests = await attempt(name, query, lambda request: "yes")
+    assert all(min(image.pixels().size) >= 1 for request in requests for image in request.images)

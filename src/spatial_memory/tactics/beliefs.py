@@ -19,7 +19,11 @@ def choices(query: Query) -> tuple[str, ...]:
     """The answers that can be said in words; none if the question has no closed set of them."""
     if query.kind == "yes_no":
         return "yes", "no"
-    return () if any(IMAGE_MARKER in option for option in query.options) else query.options
+    return query.options if query.kind == "choice" and not has_image_options(query) else ()
+
+
+def has_image_options(query: Query) -> bool:
+    return any(IMAGE_MARKER in option for option in query.options)
 
 
 def unlettered(query: Query) -> Query:

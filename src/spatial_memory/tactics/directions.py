@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from spatial_memory.tactics.beliefs import choices
 from spatial_memory.values import Query
 
 _ENDS = {
@@ -20,7 +21,7 @@ class Axis:
 
 
 def axis_of(query: Query) -> Axis | None:
-    if len(query.options) != 2:
+    if query.kind != "choice" or len(choices(query)) != 2:
         return None
     first, second = (DIRECTION_WORDS.intersection(re.findall(r"\w+", option.lower())) for option in query.options)
     for name in ("x", "y"):

@@ -66,7 +66,8 @@ def _windows(things: Sequence[str]) -> tuple[float, ...]:
 def _window(image: Image, axis: str, start: float) -> Image:
     width, height = image.size
     left, top, right, bottom = (start, 0, start + 0.5, 1) if axis == "x" else (0, start, 1, start + 0.5)
-    box = (int(left * width), int(top * height), -int(-right * width), -int(-bottom * height))
+    x, y = int(left * width), int(top * height)
+    box = (x, y, max(int(right * width), x + 1), max(int(bottom * height), y + 1))
     return image.edited(f"crop {box}", lambda pixels: pixels.crop(box))
 
 

@@ -17,7 +17,7 @@ class Rotations:
     name = "rotations"
 
     def calls(self, query: Query, logprobs: bool) -> int:
-        return len(query.options) + 1 if query.options and 2 <= len(choices(query)) <= MOST_OPTIONS else 0
+        return len(query.options) + 1 if query.kind == "choice" and 2 <= len(choices(query)) <= MOST_OPTIONS else 0
 
     async def attempt(self, query: Query, cards: Sequence[Recalled], solver: Solver) -> Attempt:
         beliefs = [await _rotated(query, turn, cards, solver) for turn in range(len(query.options))]

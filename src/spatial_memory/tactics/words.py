@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spatial_memory.tactics.base import Solver
-from spatial_memory.tactics.beliefs import BRIEFLY, choices, or_plain, unlettered
+from spatial_memory.tactics.beliefs import BRIEFLY, has_image_options, or_plain, unlettered
 from spatial_memory.values import Attempt, Query, Recalled
 
 
@@ -13,7 +13,7 @@ class InWords:
     name = "words"
 
     def calls(self, query: Query, logprobs: bool) -> int:
-        return 0 if query.kind == "point" or (query.options and not choices(query)) else 2
+        return 0 if query.kind == "point" or has_image_options(query) else 2
 
     async def attempt(self, query: Query, cards: Sequence[Recalled], solver: Solver) -> Attempt:
         reply = await solver.weighed(unlettered(query), cards, BRIEFLY)
