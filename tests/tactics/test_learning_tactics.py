@@ -1,6 +1,7 @@
 import pytest
 
 from spatial_memory import Agent, load_problems, split
+from spatial_memory.values import Attempt, InputError, RunStopped
 from tests.support import world
 from tests.support.commands import served
 from tests.support.server import ScriptedServer, completion
@@ -74,3 +75,57 @@ def test_a_user_can_add_a_tactic(tmp_path):
 def test_the_papers_methods_take_no_tactic(sma, questions, tmp_path):
     refused = sma("run", questions, "--model", "vllm/m", "--method", "sma", "--tactics", "words", "--out", tmp_path)
     assert (refused.status, "Only lift" in refused.err) == (2, True)
+
+
+class Sensor(AskPolitely):
+    async def attempt(self, query, cards, solver):
+        letter = world.gold(world.room_of(query.text))
+        return Attempt(letter, letter, "answered")
+
+
+def test_each_outcome_counts_for_a_tactic_that_answers_without_the_solver(tmp_path):
+    agent = Agent(world.respond, embedder=world.embed, tactics=[Sensor()])
+    agent.learn(load_problems(world.write_questions(tmp_path, 24)))
+    draws = [episode.draw for episode in agent.bank.store.evidence().episodes if episode.tactic == "polite"]
+    assert len(set(draws)) == len(draws) > 1
+
+
+class AskTwice(AskPolitely):
+    async def attempt(self, query, cards, solver):
+        await solver.ask(query, cards, "Please.")
+        return await solver.ask(query, cards, "Again, please.")
+
+
+def test_a_tactic_is_held_to_the_calls_that_it_states(tmp_path):
+    agent = Agent(world.respond, embedder=world.embed, tactics=[AskTwice()])
+    with pytest.raises(RunStopped, match="'polite' made more than the 1 calls"):
+        agent.learn(load_problems(world.write_questions(tmp_path, 8)))
+
+
+def named(name):
+    return type("Named", (AskPolitely,), {"name": name})()
+
+
+@pytest.mark.parametrize(
+    ("tactics", "cause"),
+    [
+        ([named("plain")], "is taken"),
+        ([named("several cards")], "is taken"),
+        ([named("words")], "is taken"),
+        ([AskPolitely(), AskTwice()], "is taken"),
+        ([AskPolitely], "is no tactic"),
+        ([len], "is no tactic"),
+        ("words", "must be a list"),
+    ],
+)
+def test_a_tactic_that_could_pass_for_another_is_refused(tactics, cause):
+    with pytest.raises(InputError, match=cause):
+        Agent(world.respond, embedder=world.embed, tactics=tactics)
+
+
+def test_a_bank_asks_for_the_users_tactic_again(tmp_path):
+    same = {"embedder": world.embed, "bank": tmp_path / "bank.db"}
+    Agent(world.respond, tactics=[AskPolitely()], **same).learn(load_problems(world.write_questions(tmp_path, 4)))
+    with pytest.raises(InputError, match="This bank learned with the tactic 'polite'"):
+        Agent(world.respond, **same)
+    assert Agent(world.respond, tactics=[], **same).ask("Is it in room 1?").tactic == "plain"

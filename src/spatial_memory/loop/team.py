@@ -1,5 +1,6 @@
 """Ask, verify, reflect: one question's way through the solver, the verifier and the reflector."""
 
+import itertools
 import random
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -24,6 +25,7 @@ from spatial_memory.values import (
     Query,
     Reply,
     Request,
+    RunStopped,
     Sampling,
     Usage,
     digest,
@@ -105,12 +107,20 @@ class Team:
     async def answer(self, calls: Calls, query: Query, plan: Plan, purpose: Purpose, round_: int = 0) -> Attempt:
         """Each round draws afresh, except at temperature 0, where the same prompt is asked once."""
         tab = _Tab(calls, self.solver, purpose)
-        solver = self._solver(tab, round_)
+        tactic = self.tactics[plan.tactic]
+        most, made = max(1, tactic.calls(query, self.logprobs)), itertools.count(1)
+
+        async def call(request: Request) -> Reply:
+            if next(made) > most:  # budgets are planned on its word
+                raise RunStopped(f"The tactic {tactic.name!r} made more than the {most} calls that its `calls` states.")
+            return await tab(request)
+
         try:
-            attempt = await self.tactics[plan.tactic].attempt(query, plan.cards, solver)
+            attempt = await tactic.attempt(query, plan.cards, replace(self._solver(tab, round_), call=call))
         except CallFailed as error:
             return Attempt("", None, "failed", tab.usage, error=str(error))
-        return replace(attempt, cost=tab.usage, draw=digest(self.solver.name, plan.tactic, sorted(tab.requests)))
+        asked = sorted(tab.requests) or [query.digest]  # a tactic may answer without the solver
+        return replace(attempt, cost=tab.usage, draw=digest(self.solver.name, plan.tactic, asked))
 
     async def solve(
         self, calls: Calls, problem: Problem, plan: Plan, purpose: Purpose, round_: int = 0

@@ -101,7 +101,7 @@ def _resolve(given: dict[str, Any], recorded: Mapping[str, Any], paper_delta: fl
     if paper_delta and chosen.get("protocol") == "paper" and has_paper_embedder(embedder.name) and name != "lift":
         method = open_method(name, {"delta": paper_delta} | own)
 
-    tactics = _tactics(chosen.get("tactics"), name)
+    tactics = _tactics(chosen.get("tactics"), name, inherited="tactics" not in given)
     reflector = _helper_model(chosen.get("reflector", solver), runtime.reflector_url, solver, runtime)
     judge = _helper_model(chosen["judge"], runtime.judge_url, solver, runtime) if "judge" in chosen else None
     verifier = load_verifier(named) if isinstance(named := chosen.get("verifier"), str) else named
@@ -166,15 +166,36 @@ def _helper_model(choice: ModelChoice, url: str | None, solver: Model, runtime: 
     return open_model(choice, base_url=url, timeout=runtime.timeout)
 
 
-def _tactics(chosen: list[str | Tactic] | None, method: str) -> list[Tactic]:
+def _tactics(chosen: list[str | Tactic] | None, method: str, *, inherited: bool) -> list[Tactic]:
     if method != "lift":
         if chosen:
             raise InputError(f"Only lift learns tactics; {method} uses none.")
         return []
     if chosen is None:
         return DEFAULT_TACTICS
+    if isinstance(chosen, str):
+        raise InputError(f"tactics must be a list, as in [{chosen!r}].")
     if unknown := [tactic for tactic in chosen if isinstance(tactic, str) and tactic not in BUILT_IN]:
+        if inherited:
+            raise InputError(
+                f"This bank learned with the tactic {unknown[0]!r}, whose code it does not hold. Pass it again in "
+                "`tactics`, or go without it by naming others, as in --tactics none."
+            )
         raise InputError(
             f"There is no built-in tactic {unknown[0]!r}. Choose from {', '.join(BUILT_IN)}, or pass your own."
         )
-    return [BUILT_IN[tactic] if isinstance(tactic, str) else tactic for tactic in chosen]
+    tactics = [BUILT_IN[tactic] if isinstance(tactic, str) else tactic for tactic in chosen]
+    _check_names(tactics)
+    return tactics
+
+
+def _check_names(tactics: list[Tactic]) -> None:
+    """Evidence is kept under a tactic's name, so a name must stand for one way of asking."""
+    from spatial_memory.methods.lift.ledger import TOGETHER
+
+    owners: dict[str, object] = {Plain.name: None, TOGETHER: None, **BUILT_IN}
+    for tactic in tactics:
+        if isinstance(tactic, type) or not all(hasattr(tactic, part) for part in ("name", "calls", "attempt")):
+            raise InputError(f"{tactic!r} is no tactic. Pass an object with name, calls and attempt.")
+        if owners.setdefault(tactic.name, tactic) is not tactic:
+            raise InputError(f"The name {tactic.name!r} is taken. Give your tactic another.")
