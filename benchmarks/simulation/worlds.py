@@ -55,6 +55,7 @@ DEVELOPMENT = {
     "tactics": Rules("two tactics help on some types", 135, 4, 5, mean=0, spread=0, tactics="useful"),
     "summed": Rules("effects add up over the cards shown", combine=sum),
     "small-harmful": Rules("100 questions, all lessons harm", questions=100, harmful_types=6),
+    "idle-tactics": Rules("no tactic helps", 135, 4, 5, mean=0, spread=0, tactics="useless"),
 }
 HELD_OUT = {
     "best": Rules("the most helpful card alone decides", combine=max),
@@ -67,7 +68,6 @@ HELD_OUT = {
     "guessing": Rules("every reply is a coin toss", ease_spread=0, mean=0, spread=0, sampled=True),
     "medium": Rules("1,000 questions", questions=1000),
     "large": Rules("3,000 questions", questions=3000),
-    "idle-tactics": Rules("no tactic helps", 135, 4, 5, mean=0, spread=0, tactics="useless"),
 }
 WORLDS = DEVELOPMENT | HELD_OUT
 

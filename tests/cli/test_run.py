@@ -170,3 +170,11 @@ def test_a_bank_keeps_its_servers_and_settings_through_imports_and_later_learnin
         assert idle["steps"] == 0
         summary = sma("eval", third, "--bank", bank, "--out", tmp_path, "--json").json  # beside the bank
     assert (summary["method"], summary["settings"]["model"]) == ("sma", "vllm/m")
+
+
+def test_the_demo_runs_the_default_method_on_scenes_that_it_draws(sma, tmp_path):
+    with ScriptedServer(lambda call: world.note(call.text) if world.reflects(call) else "A") as server:
+        summary = sma("demo", "--count", "16", *served(server), "--out", tmp_path, "--json").json
+    assert (summary["method"], summary["gain"]["questions"], (tmp_path / "report.html").exists()) == ("lift", 8, True)
+    rows = world.read_lines(tmp_path / "scenes" / "questions.jsonl")
+    assert {row["category"] for row in rows} == {"left_right", "depth", "size", "count"}

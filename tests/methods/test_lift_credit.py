@@ -123,7 +123,7 @@ def test_another_solvers_evidence_is_a_prior_that_a_little_evidence_overturns():
 
 def test_a_dearer_tactic_must_earn_its_cost():
     def chosen(cost):
-        ways = [("plain", 0.5, Usage(1, 100)), ("dear", 0.54, cost)]
+        ways = [("plain", 0.5, Usage(1, 100)), ("dear", 0.57, cost)]
         episodes = [episode(q, (), reward, tactic=name, cost=usage) for q in SIDE for name, reward, usage in ways]
         return policy([], episodes, context(tactics={"dear": cost.calls})).plans([ask("side")])[0].tactic
 
@@ -150,3 +150,14 @@ def test_next_to_no_evidence_gives_the_plain_prompt_and_plain_json(cards, episod
     assert json.loads(json.dumps(state, allow_nan=False)) == state
     assert state["best_tactic"] == "plain"
     assert Lift().policy(state, cards, context()).plans([ask("side")]) == [Plan()]
+
+
+def test_the_summary_counts_no_tactic_for_a_type_that_it_cannot_serve():
+    served = {"Is it left?": "locate", "Is it above?": "locate", "Is it behind?": "locate", "How many?": "reason"}
+    episodes = []
+    for number, (text, tactic) in enumerate(60 * list(served.items())):
+        origin = replace(source(number, "side"), text=text)
+        episodes.append(episode(origin, reward=coin(0.5, number)))
+        episodes.append(episode(origin, reward=coin(0.8 if tactic == "locate" else 0.4, number), tactic=tactic))
+    head, *lines = policy([], episodes).notes()
+    assert sum("tactic locate on" in line for line in lines) == 3 and head.endswith("a tactic for 3.")

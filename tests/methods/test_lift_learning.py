@@ -115,3 +115,11 @@ def test_tactics_are_learned_by_type_and_used_only_where_offered():
     assert tactics(context()) == ["plain", "plain"]
     assert state["best_tactic"] == "words"
     assert sum(step.plan.tactic == "broken" for step in steps) < 50
+
+
+def test_a_tactic_that_the_solver_always_refuses_is_given_up():
+    def chance(kind, lesson, tactic):
+        return None if tactic == "zoom" else 0.5
+
+    _, steps = learn(chance, 200, context(tactics={"zoom": 1}))
+    assert 8 <= sum(step.plan.tactic == "zoom" for step in steps) < 100  # of the 200 that its allowance would pay for

@@ -42,7 +42,7 @@ def gold(room):
 
 def room_of(text):
     """The room of the question being asked, which comes after any cards."""
-    return int(re.findall(r"room (\d+)", text)[-1])
+    return int([0, *re.findall(r"room (\d+)", text)][-1])  # some tactics ask questions of their own
 
 
 def lesson_for(room):

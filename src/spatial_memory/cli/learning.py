@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from spatial_memory.values import Problem
 
 DEMO_MODEL = "hf/HuggingFaceTB/SmolVLM-500M-Instruct"
-DEMO_QUESTIONS = 80
+DEMO_QUESTIONS = 160
+DEMO_CATEGORIES = ("left_right", "depth", "size", "count")  # those within reach of so small a model
 
 
 def register(add_parser: AddParser) -> None:
@@ -68,7 +69,8 @@ def demo(arguments: Arguments) -> None:
     from spatial_memory.data.scenes import write_scenes
 
     _setup(arguments)  # a bad option is refused before any scene is drawn
-    arguments.data = str(write_scenes(arguments.count, arguments.out / "scenes", seed=arguments.seed or 0))
+    scenes = arguments.out / "scenes"
+    arguments.data = str(write_scenes(arguments.count, scenes, seed=arguments.seed or 0, categories=DEMO_CATEGORIES))
     run(arguments)
 
 

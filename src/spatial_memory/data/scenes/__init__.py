@@ -3,7 +3,7 @@
 import io
 import multiprocessing
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -19,6 +19,7 @@ from spatial_memory.data.scenes.render import SIZE, Style, render
 from spatial_memory.data.scenes.world import Scene
 from spatial_memory.values.errors import InputError
 
+ALL = tuple(CATEGORIES)
 QUESTIONS_A_SCENE = 4
 MOST_QUESTIONS = 100_000
 SCENES_A_PROCESS = 16  # fewer do not repay starting one
@@ -54,14 +55,14 @@ class Staged:
             yield name, _encoded(PIL.Image.fromarray(space.mask(self.scene, SIZE)), "PNG")
 
 
-def write_scenes(count: int, out: Path, *, seed: int = 0, processes: int = 1) -> Path:
+def write_scenes(count: int, out: Path, *, seed: int = 0, processes: int = 1, categories: Sequence[str] = ALL) -> Path:
     """Write `count` questions and their pictures under `out`, and return the path of the questions.
 
     Up to `processes` draw the pictures, which are the same however many there are.
     """
     if not 1 <= count <= MOST_QUESTIONS:
         raise InputError(f"The number of questions must be from 1 to {MOST_QUESTIONS:,}, not {count}.")
-    scenes = list(stage_scenes(count, seed))
+    scenes = list(stage_scenes(count, seed, categories))
     rows = (row for staged in scenes for row in staged.rows)
     if (processes := min(processes, len(scenes) // SCENES_A_PROCESS)) < 2:
         return write_questions(out, rows, chain.from_iterable(map(_drawn, scenes)))
@@ -78,15 +79,15 @@ def _drawn(staged: Staged) -> list[tuple[str, bytes]]:
     return list(staged.files())
 
 
-def stage_scenes(count: int, seed: int) -> Iterator[Staged]:
+def stage_scenes(count: int, seed: int, categories: Sequence[str] = ALL) -> Iterator[Staged]:
     """Each scene is asked about in the categories that are furthest behind."""
     rng = Random(f"scenes {seed}")
     balance = Balance(rng)
     number = 0
     while count:
         scene = random_scene(rng)
-        wanted = min(count, QUESTIONS_A_SCENE)
-        if len(chosen := _choose(scene, wanted, balance, rng)) < wanted:
+        wanted = min(count, QUESTIONS_A_SCENE, len(categories))
+        if len(chosen := _choose(scene, categories, wanted, balance, rng)) < wanted:
             continue
         staged = Staged(f"scene-{seed}-{number:04}", scene, Style.random(rng))
         for category, question in chosen.items():
@@ -96,9 +97,9 @@ def stage_scenes(count: int, seed: int) -> Iterator[Staged]:
         number += 1
 
 
-def _choose(scene: Scene, wanted: int, balance: Balance, rng: Random) -> dict[str, Question]:
+def _choose(scene: Scene, among: Sequence[str], wanted: int, balance: Balance, rng: Random) -> dict[str, Question]:
     """Nothing, if the scene has no question for a category that has fallen too far behind."""
-    categories = sorted(rng.sample(list(CATEGORIES), len(CATEGORIES)), key=balance.asked)
+    categories = sorted(rng.sample(among, len(among)), key=balance.asked)
     most = balance.asked(categories[-1])
     chosen: dict[str, Question] = {}
     for category in categories:

@@ -15,7 +15,7 @@ from spatial_memory.methods.lift.prior import Floats
 from spatial_memory.values.card import PLAIN
 
 # The priors have already shrunk the luck out of a winner.
-_TACTIC_CAUTION = 0.4  # the standard deviations that a tactic's gain must clear
+_TACTIC_CAUTION = 1.2  # the standard deviations that a tactic's gain must clear
 _THIN_CAUTION, _AMPLE = 1.2, 300  # the same for a card, at first: it falls to 0 over so many trials of cards
 _PRICE = 0.01  # the accuracy that a card must add, and a tactic for each doubling of its cost
 _DISTRUST = 1.5  # where a type's cards harm on the whole, one must add so many times their mean harm
@@ -130,7 +130,7 @@ class Gate:
 
     def _notes(self) -> list[str]:
         examples = dict(zip(reversed(self._ledger.question_types), reversed(self._ledger.sources), strict=True))
-        tactical = sum(any(self._margin[place] > 0 for place in self._tactics[index]) for index in examples)
+        tactical = sum(self._margin[self._leading_tactic(index)] > 0 for index in examples if self._tactics[index])
         total = len(self._ledger.types)
         head = f"Cards are on for {len(self.chosen)} of {total} types of question"
         notes = [head + (f", and a tactic for {tactical}." if self._tactics[0] else ".")]
@@ -157,11 +157,15 @@ class Gate:
     def _about_tactics(self, index: int) -> str:
         if not self._tactics[index]:
             return ""
-        arms = self._ledger.arms
-        best = next((place for place in self._tactics[index] if arms[place].trials), self._tactics[index][0])
+        arms, best = self._ledger.arms, self._leading_tactic(index)
         if self._margin[best] > 0:
             return f"; tactic {arms[best].tactic} on, it adds {self._points(best)}"
         return f"; no tactic earns its cost: {arms[best].tactic} adds {self._points(best)}"
+
+    def _leading_tactic(self, index: int) -> int:
+        """Among those tried in the type: one that is untried there may be unable to serve it."""
+        places = self._tactics[index]
+        return next((place for place in places if self._ledger.arms[place].trials), places[0])
 
     def _points(self, place: int) -> str:
         gain, low, high = (round(100 * values[place]) for values in (self._gain, self._low, self._high))

@@ -17,6 +17,7 @@ from spatial_memory.values.card import PLAIN
 
 _ROUNDS_PER_PASS = 6
 _PATIENCE = 12  # after so many cards refused in a row, only one question in so many is reflected on
+_REFUSALS = 8  # a tactic whose first trials all fail, so many of them, is one that the solver cannot support
 _AGAIN = 0.8  # what a question is still worth for each outcome that it is waiting for
 _TEAM_SHARE = 0.2  # trials of several cards together, for each question
 
@@ -64,6 +65,7 @@ class LiftLearner:
         self._out: deque[tuple[int, int]] = deque()  # arm and question of each step planned and not yet observed
         self._planned = 0
         self._refused = 0
+        self._failed: Counter[str] = Counter()  # trials, by tactic
         self._round = max(8, len(sources) // _ROUNDS_PER_PASS)
         self._news = 0  # results since the last round was planned
         self._idle = False  # whether that round was empty
@@ -79,6 +81,9 @@ class LiftLearner:
         self._news += 1
         if episode.tactic != PLAIN:  # it was charged the most that it might take
             self._allowance[True] += self._offered[question].get(episode.tactic, 0) - episode.cost.calls
+            self._failed[episode.tactic] += episode.reward is None
+            if self._failed[episode.tactic] >= _REFUSALS and episode.tactic not in self._ledger.tactics:
+                self._tactics.discard(episode.tactic)
         if episode.reflection_cost.calls:
             self._refused = 0 if card else self._refused + 1
         self._ledger.add_cards([card] if card else [])
