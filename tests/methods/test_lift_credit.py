@@ -153,11 +153,12 @@ def test_next_to_no_evidence_gives_the_plain_prompt_and_plain_json(cards, episod
 
 
 def test_the_summary_counts_no_tactic_for_a_type_that_it_cannot_serve():
-    served = {"Is it left?": "locate", "Is it above?": "locate", "Is it behind?": "locate", "How many?": "reason"}
+    places = ["left", "above", "behind", "beside", "between", "inside"]
+    served = {f"Is it {place}?": "locate" for place in places} | {"How many?": "reason"}
     episodes = []
     for number, (text, tactic) in enumerate(60 * list(served.items())):
         origin = replace(source(number, "side"), text=text)
         episodes.append(episode(origin, reward=coin(0.5, number)))
         episodes.append(episode(origin, reward=coin(0.8 if tactic == "locate" else 0.4, number), tactic=tactic))
     head, *lines = policy([], episodes).notes()
-    assert sum("tactic locate on" in line for line in lines) == 3 and head.endswith("a tactic for 3.")
+    assert sum("tactic locate on" in line for line in lines) == 6 and head.endswith("a tactic for 6.")
