@@ -2,7 +2,7 @@
 
     python -m benchmarks.simulation OUT
 
-Results are kept in OUT, so an interrupted run carries on. The seeds here were not used in development.
+Results are kept in OUT, so an interrupted run carries on. Settings were tuned on other seeds than these.
 """
 
 import json

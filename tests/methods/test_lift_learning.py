@@ -47,7 +47,7 @@ def test_several_cards_are_shown_only_where_they_beat_the_best_alone(crowded, sh
 def test_every_run_keeps_the_rules(questions, passes, seed, tactics):
     method = Lift(passes=passes)
     evidence, steps = learn(good_helps, questions, context(tactics=tactics, seed=seed), method=method)
-    most_calls, _ = method.most_work(questions, tactic_calls=sum(tactics.values()))
+    most_calls, _ = method.most_work(questions)
     assert sum(episode.cost.calls for episode in evidence.episodes) <= most_calls
     assert sum(step.plan.tactic == "plain" for step in steps) <= passes * questions
     assert sorted(step.question for step in steps if step.reflect) == list(range(questions))

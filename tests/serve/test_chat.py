@@ -282,7 +282,7 @@ def test_ask_applies_a_learned_tactic_and_credits_it_and_chat_uses_none(tmp_path
         return "A" if lettered else world.SHAPES[room % 2][1]["AB".index(world.gold(room))]
 
     server.respond, bank = knows_words_but_not_letters, tmp_path / "bank.db"
-    agent = Agent("vllm/m", base_url=server.url, bank=bank, embedder=world.embed, tactics=["words"], passes=1)
+    agent = Agent("vllm/m", base_url=server.url, bank=bank, embedder=world.embed, tactics=["words"], passes=3)
     agent.learn(load_problems(world.write_questions(tmp_path / "data", 48)))
     agent.bank.close()
     room = next(room for room in range(900, 999, 2) if world.gold(room) == "B")

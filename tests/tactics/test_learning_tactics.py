@@ -1,6 +1,6 @@
 import pytest
 
-from spatial_memory import Agent, load_problems, split
+from spatial_memory import Agent, CallFailed, load_problems, split
 from spatial_memory.values import Attempt, InputError, RunStopped
 from tests.support import world
 from tests.support.commands import served
@@ -129,3 +129,23 @@ def test_a_bank_asks_for_the_users_tactic_again(tmp_path):
     with pytest.raises(InputError, match="This bank learned with the tactic 'polite'"):
         Agent(world.respond, **same)
     assert Agent(world.respond, tactics=[], **same).ask("Is it in room 1?").tactic == "plain"
+
+
+def test_a_tactic_that_the_model_refuses_does_not_stop_a_large_run(tmp_path):
+    def one_image_only(request):
+        if len(request.images) > 1:
+            raise CallFailed("at most one image")
+        return "nothing" if world.reflects(request) else world.respond(request)
+
+    learning = Agent(one_image_only, embedder=world.embed, tactics=["zoom"]).learn(
+        load_problems(world.write_questions(tmp_path, 300))
+    )
+    assert 0 < learning.failed < 100
+
+
+def test_cards_and_tactics_share_five_calls_a_question_by_default(sma, tmp_path):
+    with ScriptedServer(world.respond) as server:
+        sma("learn", world.write_questions(tmp_path, 60), *served(server), "--bank", tmp_path / "bank.db")
+    asked = [call for call in server.calls if not world.reflects(call)]
+    assert 200 < len(asked) <= 5 * 60
+    assert any(world.rooms_shown(call.text) for call in asked) and any("A. " not in call.text for call in asked)

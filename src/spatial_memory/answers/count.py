@@ -8,7 +8,7 @@ from spatial_memory.answers.statements import STATEMENT_CHARS, declaration, find
 from spatial_memory.answers.wording import content_words, plain, words
 
 _COUNTED = re.compile(
-    r"\b(?:how many|number of|count the) (?:instances of )?\"?([\w-]+(?: [\w-]+){0,3}?)\"?"
+    r"\b(?:how many|number of|count the) (?:(?:instances|examples|copies|pieces) of )?\"?([\w-]+(?: [\w-]+){0,3}?)\"?"
     r"(?= (?:are|is|do|does|can|in|on|of)\b|[?.]|$)",
     re.IGNORECASE,
 )

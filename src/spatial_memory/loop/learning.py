@@ -15,6 +15,7 @@ from spatial_memory.loop.team import Team
 from spatial_memory.memory.reflection import TRIES
 from spatial_memory.methods.base import Learner, Method, Step
 from spatial_memory.values import Attempt, Card, Episode, Problem, Usage
+from spatial_memory.values.card import PLAIN
 from spatial_memory.values.hashing import stable_uuid
 from spatial_memory.values.records import Learning
 
@@ -155,8 +156,10 @@ class LearningLoop:
                 saved = sound
             self._results.append(await task)
             if attempted := self._attempts.pop(len(self._results) - 1, None):
-                streak.note(*attempted)
-                if attempted[1].status != "failed":
+                failed = attempted[1].status == "failed"
+                if not failed or self._results[-1][0].tactic == PLAIN:  # a refused tactic is no outage
+                    streak.note(*attempted)
+                if not failed:
                     sound = len(self._results)
         if not self.committed:
             streak.close()

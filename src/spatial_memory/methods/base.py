@@ -79,8 +79,8 @@ class Method(BaseModel, ABC):
         return max(1, round(questions / 16))
 
     @abstractmethod
-    def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
-        """The most solver calls and reflections of learning. `tactic_calls` sums those of all tactics but plain."""
+    def most_work(self, questions: int) -> tuple[int, int]:
+        """The most solver calls and reflections of learning."""
 
     @abstractmethod
     def learner(

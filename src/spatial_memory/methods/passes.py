@@ -57,7 +57,7 @@ class PassMethod(Method):
         tasks = [*new_tasks, *(source.task for source in asked.values()), *(card.task for card in evidence.cards)]
         return default_threshold(tasks, context.vectors)
 
-    def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
+    def most_work(self, questions: int) -> tuple[int, int]:
         writing_passes = self.passes if self.writing == "continual" else min(self.passes, 1)
         return questions * self.passes, 0 if self.reflection == "none" else questions * writing_passes
 

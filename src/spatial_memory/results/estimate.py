@@ -49,11 +49,10 @@ def estimate(
     prompts = (estimated_prompt_tokens(Request(team.instructions, user_turn(query, (), ""))) for query in queries)
     call = Usage(1, round(statistics.fmean(prompts)) + CARD_BLOCK_TOKENS // 2, reply)
 
-    tactic_calls = max(sum(team.tactics_for(query).values()) - 1 for query in queries)
-    work = [setup.method.most_work(len(own), tactic_calls=tactic_calls) for own in learned]
+    work = [setup.method.most_work(len(own)) for own in learned]
     memory_calls = team.most_test_calls(queries) if with_memory and setup.settings.method != "none" else 0
     calls = {
-        "learn": sum(solving + bool(tactic_calls) for solving, _ in work),  # one call asks for log-probabilities
+        "learn": sum(solving for solving, _ in work),
         "reflect": sum(reflections for _, reflections in work),
         "evaluate": len(tested) * (1 + memory_calls),
     }

@@ -35,7 +35,7 @@ class LiftLearner:
         ledger: Ledger,
         estimator: Estimator,
         context: Context,
-        calls: tuple[int, int],  # allowed for the plain prompt with or without cards, and for other tactics
+        calls: int,  # the most to the solver
     ) -> None:
         self._ledger, self._estimator = ledger, estimator
         self._rng = np.random.default_rng(abs(context.seed))
@@ -58,7 +58,8 @@ class LiftLearner:
                 done.add(question)
         self._new = deque(q for q in self._rng.permutation(list(self._places)).tolist() if q not in done)
 
-        self._allowance = {False: calls[0] - len(self._new), True: calls[1]}  # by whether it is for tactics
+        # For trials. Where there are tactics, the run spends one call on finding out what the solver supports.
+        self._allowance = calls - len(self._new) - (len(self._tactics) > 1)
         self._team_trials = round(_TEAM_SHARE * len(sources))  # still to come
         self._teams: dict[int, list[int]] = {}
         self._queue: deque[Step] = deque()
@@ -69,7 +70,7 @@ class LiftLearner:
         self._round = max(8, len(sources) // _ROUNDS_PER_PASS)
         self._news = 0  # results since the last round was planned
         self._idle = False  # whether that round was empty
-        self.expected_steps = sum(calls)
+        self.expected_steps = calls
 
     def next(self) -> Step | None:
         if not self._queue and (not self._idle or self._news >= self._round or (self._news and not self._out)):
@@ -80,7 +81,7 @@ class LiftLearner:
         _, question = self._out.popleft()
         self._news += 1
         if episode.tactic != PLAIN:  # it was charged the most that it might take
-            self._allowance[True] += self._offered[question].get(episode.tactic, 0) - episode.cost.calls
+            self._allowance += self._offered[question].get(episode.tactic, 0) - episode.cost.calls
             self._failed[episode.tactic] += episode.reward is None
             if self._failed[episode.tactic] >= _REFUSALS and episode.tactic not in self._ledger.tactics:
                 self._tactics.discard(episode.tactic)
@@ -105,7 +106,7 @@ class LiftLearner:
             futile = due and self._refused >= _PATIENCE and len(self._new) % _PATIENCE != 0
             step = Step(question, Plan(), due and not futile, skipped="reflector_keeps_failing" if futile else "")
             self._add(self._ledger.question_types[question], step)
-        if any(self._ready) and any(calls > 0 for calls in self._allowance.values()):
+        if any(self._ready) and self._allowance > 0:
             if self._ledger.cards:
                 self._ledger.add_tactic(TOGETHER)
             self._plan_trials(self._estimator.estimate())
@@ -116,9 +117,7 @@ class LiftLearner:
 
     def _trials_left(self) -> int:
         """Roughly, for the progress bar."""
-        cards = self._allowance[False] if self._ledger.cards or self._refused < _PATIENCE else 0
-        costs = [self._ledger.relative_cost(name) for name in self._tactics - {PLAIN}]
-        return cards + round(self._allowance[True] * len(costs) / max(sum(costs), 1))
+        return round(max(self._allowance, 0) / np.mean([self._ledger.relative_cost(name) for name in self._tactics]))
 
     def _plan_trials(self, estimate: Estimate) -> None:
         arms = self._ledger.arms
@@ -128,12 +127,13 @@ class LiftLearner:
         waiting = Counter(question for _, question in self._out)
         heaps: dict[tuple[int, str], _Heap] = {}
         exhausted = set()
+        floor = max(0, self._allowance - (self._round - len(self._queue)))  # a round is so many calls
         for place in self._team_arms(estimate) + promising_arms(self._ledger, estimate, usable, out, depth):
             arm = arms[place]
             tactic = PLAIN if arm.tactic == TOGETHER else arm.tactic
-            if len(self._queue) >= self._round:
+            if self._allowance <= floor:
                 break
-            if place in exhausted or self._allowance[tactic != PLAIN] <= 0:
+            if place in exhausted:
                 continue
             if (arm.type, arm.tactic) not in heaps:
                 questions = sorted(q for q in self._ready[arm.type] if tactic in self._offered[q])
@@ -158,7 +158,7 @@ class LiftLearner:
         while heap and not plan:
             value, question = heapq.heappop(heap)
             if plan := self._plan(place, question):
-                self._allowance[plan.tactic != PLAIN] -= self._offered[question][plan.tactic]
+                self._allowance -= self._offered[question][plan.tactic]
                 self._add(place, Step(question, plan))
             taken.append((value * _AGAIN if plan else value, question))
         for entry in taken:
@@ -170,7 +170,7 @@ class LiftLearner:
         if (place, question) in self._tried:
             return None
         if arm.tactic not in (PLAIN, TOGETHER):
-            return Plan(tactic=arm.tactic) if self._offered[question][arm.tactic] <= self._allowance[True] else None
+            return Plan(tactic=arm.tactic) if self._offered[question][arm.tactic] <= self._allowance else None
         shown = []
         for member in self._teams[arm.type] if arm.tactic == TOGETHER else [place]:
             card = next((card for card in self._ledger.arms[member].cards.values() if not tied(card, source)), None)

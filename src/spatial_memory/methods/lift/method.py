@@ -10,22 +10,20 @@ from spatial_memory.methods.lift.ledger import Ledger
 from spatial_memory.methods.lift.policy import LiftPolicy
 from spatial_memory.methods.lift.types import Types
 from spatial_memory.values import Card, Evidence, Query, Source
-from spatial_memory.values.card import PLAIN
 
 if TYPE_CHECKING:  # these need SciPy, which recall should not wait for
     from spatial_memory.methods.lift.estimate import Estimator
 
 
 class Lift(Method):
-    passes: int = Field(default=5, ge=1)  # the most solver calls a question, on average, for the plain prompt and cards
-    tactic_passes: int = Field(default=5, ge=0)  # the same, on top, for trials of tactics
+    passes: int = Field(default=5, ge=1)  # the most solver calls a question, on average, for cards and tactics alike
 
     def default_lag(self, questions: int) -> int:
         # Only a large set takes long enough for an idle server to matter, and it has evidence to spare.
         return max(8, questions // (2 if questions > 1000 else 4))
 
-    def most_work(self, questions: int, *, tactic_calls: int = 0) -> tuple[int, int]:
-        return questions * (self.passes + min(self.tactic_passes, tactic_calls)), questions
+    def most_work(self, questions: int) -> tuple[int, int]:
+        return questions * self.passes, questions
 
     def learner(
         self, queries: Sequence[Query], sources: Sequence[Source], evidence: Evidence, context: Context
@@ -34,11 +32,7 @@ class Lift(Method):
 
         ledger, estimator, _ = _gather(evidence, sources, context, self.image_embedder)
         past = [episode for episode in evidence.episodes if episode.solver == context.solver]
-        every_tactic = sum(
-            calls for query in queries for name, calls in context.tactics(query).items() if name != PLAIN
-        )
-        calls = self.passes * len(queries), min(self.tactic_passes * len(queries), every_tactic)
-        return LiftLearner(queries, sources, past, ledger, estimator, context, calls)
+        return LiftLearner(queries, sources, past, ledger, estimator, context, self.passes * len(queries))
 
     def fit(self, evidence: Evidence, context: Context) -> State:
         from spatial_memory.methods.lift.gate import Gate
