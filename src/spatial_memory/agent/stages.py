@@ -121,5 +121,6 @@ def memory_arms(setup: Setup, snapshot: Snapshot, queries: Sequence[Query], call
         best = snapshot.state["best_tactic"]
         arms[CARDS_ONLY] = snapshot.policy().plans(queries)
         arms[TACTICS_ONLY] = [replace(plan, cards=()) for plan in plans]
-        arms[BEST_TACTIC] = [Plan(tactic=best if best in team.tactics_for(query) else PLAIN) for query in queries]
+        if best in team.tactics:  # the bank may have learned with more tactics than are in use
+            arms[BEST_TACTIC] = [Plan(tactic=best if best in team.tactics_for(query) else PLAIN) for query in queries]
     return arms
