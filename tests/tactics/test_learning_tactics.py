@@ -149,3 +149,11 @@ def test_cards_and_tactics_share_five_calls_a_question_by_default(sma, tmp_path)
     asked = [call for call in server.calls if not world.reflects(call)]
     assert 200 < len(asked) <= 5 * 60
     assert any(world.rooms_shown(call.text) for call in asked) and any("A. " not in call.text for call in asked)
+
+
+def test_an_evaluation_without_the_banks_tactics_says_so_and_claims_no_win_over_them(tmp_path):
+    train, test = split(load_problems(world.write_questions(tmp_path, 80)))
+    agent = Agent(knows_words_but_not_letters, embedder=world.embed, tactics=["words", "reason"])
+    agent.learn(train)
+    summary = Agent(knows_words_but_not_letters, bank=agent.bank, tactics=["reason"]).evaluate(test).summary
+    assert "words" in summary.warnings[0] and "best-tactic" not in summary.controls

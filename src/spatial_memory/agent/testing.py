@@ -70,6 +70,8 @@ async def evaluate_bank(
         cards, notes = card_records(snapshot), snapshot.policy(setup.team.tactics_for).notes()
     elif runtime.limits.calls < len(tested):
         raise InputError(f"A budget of {runtime.budget} calls is too small for {len(tested)} questions.")
+    if unused := [name for name in recorded.get("tactics", []) if name not in settings.tactics]:
+        warnings.append(f"These tactics are not used here, whatever the bank's notes say: {', '.join(unused)}.")
     if recorded.get("verifier") and not settings.verifier:
         warnings.append(f"The bank learned with the verifier {recorded['verifier']}, which is not used here.")
 
