@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -117,7 +118,7 @@ class LiftLearner:
 
     def _trials_left(self) -> int:
         """Roughly, for the progress bar."""
-        return round(max(self._allowance, 0) / np.mean([self._ledger.relative_cost(name) for name in self._tactics]))
+        return round(max(self._allowance, 0) / fmean(map(self._ledger.relative_cost, self._tactics)))
 
     def _plan_trials(self, estimate: Estimate) -> None:
         arms = self._ledger.arms
