@@ -111,9 +111,13 @@ async def _application(bank: Bank, setup: Setup, config: Config, stack: AsyncExi
 
 
 def _keep_running(work: Coroutine[None, None, None], stack: AsyncExitStack) -> None:
-    task = asyncio.create_task(work)
-    stack.push_async_callback(asyncio.wait, [task])
-    stack.callback(task.cancel)
+    stack.push_async_callback(_end, asyncio.create_task(work))
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    """A library may swallow one cancellation, and shutting down must not wait for ever."""
+    while task.cancel():
+        await asyncio.wait([task], timeout=1)
 
 
 async def _health(request: web.Request) -> web.Response:

@@ -44,7 +44,8 @@ class Writer:
                 except Exception as error:
                     self._fault(error)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), TICK_SECONDS)
+                    async with asyncio.timeout(TICK_SECONDS):  # on Python 3.11, wait_for can swallow a cancellation
+                        await self._news.wait()
 
     async def expire(self) -> None:
         while True:
