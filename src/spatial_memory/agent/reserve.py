@@ -71,7 +71,7 @@ class Reserve:
 
     @cached_property
     def _dearest(self) -> int:
-        return max(max(self.setup.team.tactics_for(problem.query).values()) for problem in self.tested)
+        return self.setup.team.dearest_tactic_calls(problem.query for problem in self.tested)
 
     @cached_property
     def _wanted(self) -> int:

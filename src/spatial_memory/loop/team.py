@@ -83,9 +83,12 @@ class Team:
         costs = {name: tactic.calls(query, self.logprobs) for name, tactic in self.tactics.items()}
         return {name: calls for name, calls in costs.items() if calls}
 
+    def dearest_tactic_calls(self, queries: Iterable[Query]) -> int:
+        return max(max(self.tactics_for(query).values()) for query in queries)
+
     def most_test_calls(self, queries: Iterable[Query]) -> int:
         """The most that one test question takes with memory. With tactics, more arms show where a gain is from."""
-        dearest = max(max(self.tactics_for(query).values()) for query in queries)
+        dearest = self.dearest_tactic_calls(queries)
         return 3 * dearest + 1 if len(self.tactics) > 1 else dearest
 
     def answer_calls(self, query: Query, plan: Plan) -> int:
@@ -95,7 +98,8 @@ class Team:
 
     async def probed(self, calls: Calls, queries: Sequence[Query], run: str) -> "Team":
         """Many servers ignore a request for log-probabilities, so one call finds out before tactics count on them."""
-        if all(self.tactics_for(query) == replace(self, logprobs=False).tactics_for(query) for query in queries):
+        without = replace(self, logprobs=False)
+        if all(self.tactics_for(query) == without.tactics_for(query) for query in queries):
             return self
         purpose = Purpose("learn", queries[0].digest, run)
         try:
